@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 
-from grader._code import lint, sealing, streamed, vacuous
+from grader._code import lint, sealing, stateless, streamed, vacuous
 from grader._code.attempts import Grading, Terms
 from grader._code.reference import run_reference
 from grader._code.roster import Roster, build_roster
@@ -41,9 +41,7 @@ def _try(worker: Worker, problem: Problem, timeout: float, mode: Mode) -> Roster
     trees = lint.parse_all(problem, "tests/")
     roster, attempt = build_roster(worker, problem, timeout, trees)
     if mode != "imported" and problem.traits.always_seals:
-        learned = {**roster.bundle.learned, "sealed": True}
-        bundle = dataclasses.replace(roster.bundle, learned=learned)
-        return dataclasses.replace(roster, mode="sealed", bundle=bundle)
+        return _as_sealed(roster, problem, trees)
     if mode != "imported":
         roster = _seal(worker, problem, timeout, roster, trees, attempt)
     if mode == "sealed" and roster.obstacle:
@@ -84,9 +82,17 @@ def _seal(
             return dataclasses.replace(roster, obstacle=obstacle)
     extra = attempt.seconds - roster.seconds
     return dataclasses.replace(
-        roster,
-        mode="sealed",
-        bundle=dataclasses.replace(roster.bundle, learned=learned),
+        _as_sealed(roster, problem, trees, record),
         soft_spots=tuple(soft_spots(problem, trees, attempt)),
         extra_seconds=extra if extra > min(timeout, DEFAULT_TIMEOUT) / 10 else 0.0,
     )
+
+
+def _as_sealed(
+    roster: Roster, problem: Problem, trees: lint.Trees, record: object = None
+) -> Roster:
+    learned = {**roster.bundle.learned, "sealed": True, "record": record}
+    if learned["direct"]:
+        learned["stateless"] = stateless.libraries_of(problem, trees)
+    bundle = dataclasses.replace(roster.bundle, learned=learned)
+    return dataclasses.replace(roster, mode="sealed", bundle=bundle)

@@ -26,6 +26,7 @@ class Event(enum.IntEnum):
     DONE = 0xE9
     CREDIT = 0xEA  # Seconds that the seal itself has cost.
     ANSWERS = 0xEB  # What the reference returned, for the kit.
+    VACANT = 0xEC  # After DONE: nothing of the job is left, and the process awaits another.
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -1,5 +1,6 @@
 """A job's own process, from its start until pytest or the submission's server takes over."""
 
+import _socket
 import contextlib
 import faulthandler
 import marshal
@@ -8,56 +9,87 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
+from . import ends as pipe_ends
+from .ends import Ends
 from .events import Event, EventWriter
 from .plan import MAX_OPEN_FILES, MAX_SCRATCH_BYTES, Plan, Role
 from .wire import Message
 
-# A process's ends of its pipes, by purpose.
-Ends = dict[str, int]
+if TYPE_CHECKING:
+    from .suite.session import Suite
+
+if sys.platform != "win32":
+    import resource
+if sys.platform == "linux":
+    from .linux import confine, syscalls
 
 # Address space that may be reserved beyond the memory limit, chiefly for threads' stacks.
 _UNTOUCHED_MEMORY = 4 << 30
 
 
-def prepare(plan: Plan, role: Role, *, rehearse: bool = True) -> Callable[[Ends], None]:
-    """Do all that needs no job, and return the function that runs one."""
-    if plan.isolation.confines:
-        from .linux import confine
+def prepare(plan: Plan, role: Role, *, rehearse: bool) -> Callable[[Ends], None]:
+    """Do all that needs no job, and return the function that runs one.
 
+    A fork pays for every page that it touches, so work done here is far cheaper than there.
+    """
+    _set_fixed_limits()
+    _expect_a_pipe_for_stderr()
+    if plan.isolation.confines:
         confine.prepare(plan, role)
+    if role == "submission":
+        return _prepare_submission(plan, rehearse)
+    from .suite.session import Suite
+
+    suite = Suite(plan.layout, rehearse=rehearse)
+    return lambda ends: _run_suite(plan, suite, ends)
+
+
+def _run_suite(plan: Plan, suite: "Suite", ends: Ends) -> None:
+    standing, request = _enter(plan, ends)
+    _settle(plan, "suite", ends, standing | request)
+    if "control" not in ends:
+        _run_once(suite, standing | request, ends)
+        return
+    control = _socket.socket(fileno=ends.pop("control"))
+    suite.prepare_to_stay(standing["stateless"])
+    while True:
+        events = _run_once(suite, standing | request, ends)
+        if not suite.vacate(standing["module"]):
+            return
+        events.send(Event.VACANT)
+        pipe_ends.close(ends)
+        if not (ends := pipe_ends.receive(control)):
+            return
+        _, request = _enter(plan, ends)
+
+
+def _run_once(suite: "Suite", request: Message, ends: Ends) -> EventWriter:
+    pipes = (ends["hear"], ends["say"]) if request["sealed"] else None
+    if pipes and not os.read(pipes[0], 1):
+        raise OSError("the submission's process did not start")
+    events = EventWriter(ends["events"])
+    events.send(Event.READY)
+    suite.run(request, events, pipes)
+    events.send(Event.DONE)
+    return events
+
+
+def _prepare_submission(plan: Plan, rehearse: bool) -> Callable[[Ends], None]:
+    from .seal.untrusted.server import Server
+
     if rehearse:
         from .seal import rehearsal
 
         rehearsal.rehearse()
-    return _prepare_suite(plan, rehearse) if role == "suite" else _prepare_submission(plan)
-
-
-def _prepare_suite(plan: Plan, rehearse: bool) -> Callable[[Ends], None]:
-    from .suite.session import Suite
-
-    suite = Suite(plan.layout, rehearse=rehearse)
+    server = Server(plan.layout)
 
     def run(ends: Ends) -> None:
-        request = _settle(plan, "suite", ends)
-        pipes = (ends["hear"], ends["say"]) if request["sealed"] else None
-        if pipes and not os.read(pipes[0], 1):
-            raise OSError("the submission's process did not start")
-        events = EventWriter(ends["events"])
-        events.send(Event.READY)
-        suite.run(request, events, pipes)
-        events.send(Event.DONE)
-
-    return run
-
-
-def _prepare_submission(plan: Plan) -> Callable[[Ends], None]:
-    from .seal.untrusted.server import serve
-
-    def run(ends: Ends) -> None:
-        request = _settle(plan, "submission", ends)
+        _, request = _enter(plan, ends)
+        _settle(plan, "submission", ends, request)
         os.write(ends["say"], b"!")
-        serve(plan.layout, request, (ends["hear"], ends["say"]))
+        server.serve(request, (ends["hear"], ends["say"]))
 
     return run
 
@@ -77,27 +109,28 @@ def exiting() -> Iterator[None]:
 
 def die_with_parent() -> None:
     if sys.platform == "linux":
-        from .linux import syscalls
-
         syscalls.prctl(syscalls.PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _settle(plan: Plan, role: Role, ends: Ends) -> Message:
-    for stream in (1, 2):
-        os.dup2(ends["output"], stream)
-    os.close(ends.pop("output"))
-    # The old object still thinks that it writes to a file.
-    stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
-    vars(sys).update(stderr=stderr, __stderr__=stderr)
-    request: Message = marshal.loads(b"".join(iter(lambda: os.read(ends["request"], 1 << 16), b"")))
-    os.close(ends.pop("request"))
-    if os.name == "posix":
-        _set_rlimits(request["memory"])
+def _enter(plan: Plan, ends: Ends) -> tuple[Message, Message]:
+    """Returns what holds for every job of the problem, and this job's own request."""
+    output, source, parts = ends.pop("output"), ends.pop("request"), []
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(output)
+    while part := os.read(source, 1 << 16):
+        parts.append(part)
+    os.close(source)
     os.chdir(plan.layout.work)
-    if plan.isolation.confines:
-        from .linux import confine
+    return marshal.loads(b"".join(parts))  # type: ignore[no-any-return]
 
-        confine.confine(plan, role, ends.pop("broker", None), sealed=request["sealed"])
+
+def _settle(plan: Plan, role: Role, ends: Ends, request: Message) -> None:
+    if sys.platform != "win32":
+        _limit(resource.RLIMIT_DATA, request["memory"] + _UNTOUCHED_MEMORY)
+    if plan.isolation.confines:
+        broker = ends.pop("broker", None)
+        confine.confine(plan, role, broker, sealed=request["sealed"], stays="control" in ends)
     die_with_parent()
     for descriptor in ends.values():
         os.set_inheritable(descriptor, False)
@@ -106,23 +139,32 @@ def _settle(plan: Plan, role: Role, ends: Ends) -> Message:
         if sys.platform != "win32":
             # Sent at a limit: say where the code was, then die of the signal.
             faulthandler.register(signal.SIGUSR2, ends["traceback"], chain=True)
-    return request
 
 
-def _set_rlimits(memory: int) -> None:
+def _expect_a_pipe_for_stderr() -> None:
+    """The old object thinks that it writes to a file."""
+    saved, (reading, writing) = os.dup(2), os.pipe()
+    os.dup2(writing, 2)
+    stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    vars(sys).update(stderr=stderr, __stderr__=stderr)
+    os.dup2(saved, 2)
+    for descriptor in (saved, reading, writing):
+        os.close(descriptor)
+
+
+def _set_fixed_limits() -> None:
     """The supervisor enforces totals. These stop what could happen between two of its looks."""
-    import resource
+    if sys.platform != "win32":
+        _limit(resource.RLIMIT_FSIZE, MAX_SCRATCH_BYTES)
+        _limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
+        _limit(resource.RLIMIT_CORE, 0)
+        # Deep recursion is held by the memory limit.
+        _limit(resource.RLIMIT_STACK, resource.getrlimit(resource.RLIMIT_STACK)[1])
 
-    limits = {
-        resource.RLIMIT_DATA: memory + _UNTOUCHED_MEMORY,
-        resource.RLIMIT_FSIZE: MAX_SCRATCH_BYTES,
-        resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
-        resource.RLIMIT_CORE: 0,
-    }
-    for kind, most in limits.items():
-        with contextlib.suppress(ValueError, OSError):  # It is lower already, or not supported.
+
+def _limit(kind: int, most: int) -> None:
+    if sys.platform != "win32":
+        try:  # noqa: SIM105
             resource.setrlimit(kind, (most, most))
-    with contextlib.suppress(ValueError, OSError):  # Deep recursion is held by the memory limit.
-        resource.setrlimit(
-            resource.RLIMIT_STACK, (resource.getrlimit(resource.RLIMIT_STACK)[1],) * 2
-        )
+        except (ValueError, OSError):
+            pass  # It is lower already, or not supported.

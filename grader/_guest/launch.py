@@ -11,11 +11,15 @@ import threading
 from collections.abc import Collection
 from typing import get_args
 
+from . import ends as pipe_ends
 from . import job
-from .job import Ends
+from .ends import Ends
 from .plan import Plan, Role
 from .watch.channels import Channels, PolledChannels, ThreadedChannels
 from .watch.meter import Meter
+
+if sys.platform == "linux":
+    from .linux import syscalls
 
 
 class Launcher:
@@ -67,10 +71,9 @@ class ForkLauncher(Launcher):
 
     def start(self, role: Role, ends: Ends) -> int:
         try:
-            socket.send_fds(self._controls[role], [" ".join(ends).encode()], list(ends.values()))
+            pipe_ends.send(self._controls[role], ends)
         finally:
-            for descriptor in ends.values():
-                os.close(descriptor)
+            pipe_ends.close(ends)
         if not (reply := self._controls[role].recv(32)):
             raise OSError("the process that starts jobs has died")
         return int(reply)
@@ -90,25 +93,20 @@ class ForkLauncher(Launcher):
 
 def _be_zygote(control: socket.socket, plan: Plan, role: Role) -> None:
     job.die_with_parent()
-    run = job.prepare(plan, role)
+    run = job.prepare(plan, role, rehearse=True)
+    fork = syscalls.bare_fork if sys.platform == "linux" else os.fork
     gc.collect()
     gc.freeze()  # Or each job's first collection would touch, and so copy, every page.
-    while True:
-        names, descriptors, _, _ = socket.recv_fds(control, 256, 16)
-        if not names:
-            return
-        ends = dict(zip(names.decode().split(), descriptors, strict=True))
+    while ends := pipe_ends.receive(control):
         exit_pipe = ends.pop("exit")
-        pid = os.fork()
-        if pid == 0:
-            with job.exiting():
-                os.close(control.detach())
-                os.close(exit_pipe)
-                os.setsid()
-                run(ends)
+        if (pid := fork()) == 0:
+            os.close(control.fileno())
+            os.close(exit_pipe)
+            os.setsid()
+            run(ends)
+            return  # The caller ends the process.
         control.send(b"%d" % pid)
-        for descriptor in ends.values():
-            os.close(descriptor)
+        pipe_ends.close(ends)
         _report_exit(exit_pipe, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 
 
@@ -130,8 +128,7 @@ class SpawnLauncher(Launcher):
         try:
             process = _spawn(self._command, self.plan, role, ends)
         finally:
-            for descriptor in ends.values():
-                os.close(descriptor)
+            pipe_ends.close(ends)
         threading.Thread(
             target=lambda: _report_exit(exit_pipe, process.wait()), daemon=True
         ).start()

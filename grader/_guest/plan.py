@@ -19,16 +19,16 @@ class Layout(NamedTuple):
 
     @property
     def tests(self) -> str:
-        return os.path.join(self.problem, "tests")
+        return f"{self.problem}{os.sep}tests"
 
     @property
     def given(self) -> str:
-        return os.path.join(self.problem, "files")
+        return f"{self.problem}{os.sep}files"
 
     @property
     def work(self) -> str:
         """The working folder, which holds the submission."""
-        return os.path.join(self.scratch, "grading")
+        return f"{self.scratch}{os.sep}grading"
 
 
 class Isolation(NamedTuple):

@@ -11,6 +11,7 @@ from . import wire
 from .events import write_all
 from .launch import Launcher
 from .watch.attempt import Attempt
+from .watch.lodging import Lodging
 from .workspace import Workspace
 
 
@@ -38,16 +39,20 @@ def serve(host: Host, launcher: Launcher, workspace: Workspace, notes: wire.Mess
 
     threading.Thread(target=listen, daemon=True).start()
     problem: wire.Message = {}
-    learned: wire.Message = {}
+    standing: wire.Message = {}
+    lodging = Lodging()
     try:
         host.send({**launcher.plan.isolation._asdict(), **notes})
         while request := requests.get():
+            if "learned" in request:
+                lodging.evict()
             if "problem" in request:
                 problem = request.pop("problem")
                 workspace.install(problem.pop("files"), f"{problem['module']}.py")
-            learned = request.pop("learned", learned)
+            if "learned" in request:
+                standing = problem | request.pop("learned")
             workspace.begin(request["submission"])
-            reply = Attempt(launcher, workspace, {**problem, **learned, **request}).run(hung_up)
+            reply = Attempt(launcher, workspace, lodging, standing, request).run(hung_up)
             workspace.end()
             host.send(reply)
     except OSError:

@@ -53,6 +53,10 @@ def check_against_the_reference(group: str) -> None:
             raise _wrong(arguments, answer, expected)
 
 
+def forget() -> None:
+    _table.cache_clear()
+
+
 def _is_right(rule: str | None, answer: Any, expected: Any, arguments: Any, close: float) -> bool:
     try:
         if rule:

@@ -1,11 +1,12 @@
 """A job's process giving up what it may not have, just before untrusted code runs."""
 
+import _socket
 import functools
 import os
 import resource
-import socket
 import struct
 
+from .. import ends
 from ..plan import MAX_PROCESSES, Isolation, Plan, Role
 from . import container, exposed, landlock, namespaces, policy, seccomp, semaphores, syscalls
 
@@ -40,7 +41,10 @@ def prepare(plan: Plan, role: Role) -> None:
         semaphores.use_unnamed_semaphores()
 
 
-def confine(plan: Plan, role: Role, broker_socket: int | None, *, sealed: bool) -> None:
+def confine(
+    plan: Plan, role: Role, broker_socket: int | None, *, sealed: bool, stays: bool
+) -> None:
+    """With no `broker_socket`, the calls that would be referred to the supervisor fail."""
     layout, isolation = plan
     if role == "submission" and isolation.namespaces:
         namespaces.hide_the_problem()
@@ -55,14 +59,18 @@ def confine(plan: Plan, role: Role, broker_socket: int | None, *, sealed: bool) 
         readable = ["/"]
         if not isolation.namespaces:
             readable = [*_readable_outside(), "/proc/self", *[layout.problem] * (role == "suite")]
-        landlock.restrict(isolation.landlock, readable, [layout.scratch, *exposed.WRITABLE_DEVICES])
+        # A later job's scratch space is another mount, and the only one that isn't read-only.
+        scratch = "/" if stays and isolation.namespaces else layout.scratch
+        landlock.restrict(isolation.landlock, readable, [scratch, *exposed.WRITABLE_DEVICES])
     if not isolation.seccomp:
         return
     syscalls.call("capset", _CAPABILITY_HEADER, bytes(24))
     listener = seccomp.install(_filter(isolation, role), listen=isolation.broker)
     if broker_socket is not None:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, broker_socket) as supervisor:
-            socket.send_fds(supervisor, [b"L"], [listener])
+        supervisor = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, broker_socket)
+        ends.send(supervisor, {"listener": listener})
+        supervisor.close()
+    if isolation.broker:
         os.close(listener)
 
 

@@ -2,9 +2,12 @@
 
 import ctypes
 import os
+from typing import NoReturn
 
 libc = ctypes.CDLL(None, use_errno=True)
 libc.syscall.restype = ctypes.c_long
+libc.prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
+_fork = ctypes.PyDLL(None, use_errno=True).fork  # It keeps the interpreter's lock.
 
 # name: (x86-64, arm64). From asm/unistd_64.h and asm-generic/unistd.h.
 _TABLE: dict[str, tuple[int, int | None]] = {
@@ -56,12 +59,27 @@ def call(name: str, *arguments: object) -> int:
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result: int = libc.syscall(NUMBERS[name], *words)
     if result < 0:
-        code = ctypes.get_errno()
-        raise OSError(code, f"{name}: {os.strerror(code)}")
+        _fail(name)
     return result
 
 
 def prctl(option: int, value: int) -> None:
     # Through libc, so that it also works on architectures that the table lacks.
-    if libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) < 0:
-        raise OSError(ctypes.get_errno(), "prctl failed")
+    if libc.prctl(option, value, 0, 0, 0) < 0:
+        _fail("prctl")
+
+
+def bare_fork() -> int:
+    """For a process with one thread, which holds no lock.
+
+    os.fork() would rebuild every module's locks, and that touches as many pages as a small job.
+    """
+    pid: int = _fork()
+    if pid < 0:
+        _fail("fork")
+    return pid
+
+
+def _fail(name: str) -> NoReturn:
+    code = ctypes.get_errno()
+    raise OSError(code, f"{name}: {os.strerror(code)}")

@@ -35,6 +35,10 @@ def facts(cls: type) -> Facts | None:
     return _FACTS.get(cls)
 
 
+def forget() -> None:
+    _FACTS.clear()
+
+
 def is_mirror(cls: Any) -> bool:
     return issubclass(type(cls), Mirror)
 

@@ -39,15 +39,17 @@ class Peer:
     what else has happened on the sender's side.
     """
 
-    def __init__(self, pipes: tuple[int, int], parity: int, given_folder: str) -> None:
-        self._read, self._outgoing = functools.partial(read, pipes[0]), pipes[1]
+    def __init__(self, parity: int, given_folder: str) -> None:
         self._given_folder = given_folder + os.sep
-        self._owner = getpid()
         self._kinds: dict[type, type | classes.Kind] = {}
         self._tasks = awaiting.Tasks()
         self.table = Table(parity)
         self.extra_frames = 0  # By which the recursion limit has been raised.
         self.turn = threading.RLock()  # Held by the thread that is talking.
+
+    def connect(self, pipes: tuple[int, int]) -> None:
+        self._read, self._outgoing = functools.partial(read, pipes[0]), pipes[1]
+        self._owner = getpid()
 
     def request(self, what: str, *values: Any) -> Any:
         if getpid() != self._owner:

@@ -12,7 +12,7 @@ class Stranger(Peer):
     """A peer that shares no module with the other, and is connected to nothing."""
 
     def __init__(self, parity: int) -> None:
-        super().__init__((-1, -1), parity, given_folder="\0")
+        super().__init__(parity, given_folder="\0")
 
     def is_private(self, module: str) -> bool:
         return module != "builtins"

@@ -1,5 +1,6 @@
 """What stands between the tests and the submission. In imported mode, nothing does."""
 
+import weakref
 from typing import Any
 
 from ..events import EventWriter
@@ -35,3 +36,7 @@ class Boundary:
 
     def finish(self) -> None:
         """The reference's run is over."""
+
+    def release(self) -> list[weakref.ref[object]] | None:
+        """What must be gone before another job runs here. None if none ever may."""
+        return None

@@ -10,6 +10,8 @@ from typing import Any
 
 from _pytest.assertion import rewrite
 
+from .. import patches
+
 # Another interpreter's or pytest's output must not be loaded.
 _STAMP = importlib.util.MAGIC_NUMBER + rewrite.PYTEST_TAG.encode() + b"\0"
 _MOST_BYTES = 32 << 20
@@ -22,7 +24,7 @@ class Cache:
         if dumped and dumped.startswith(_STAMP):
             self._compiled = marshal.loads(dumped.removeprefix(_STAMP))
         self._rewrite = rewrite._rewrite_test
-        vars(rewrite)["_rewrite_test"] = self._load
+        patches.replace(rewrite, "_rewrite_test", self._load)
 
     def dump(self) -> bytes:
         dumped = _STAMP + marshal.dumps(self._compiled)

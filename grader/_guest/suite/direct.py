@@ -17,6 +17,7 @@ from typing import Any
 import pytest
 from _pytest.mark import ParameterSet
 
+from .. import patches
 from ..events import Event
 from ..wire import Message
 from .bytecode import Cache
@@ -52,7 +53,8 @@ def run(reporter: Reporter, compiled: Cache, families: list[Message]) -> bool:
     """Returns False, having run no test, if the submission has changed which tests there are."""
     wanted, tests = set(reporter.request["tests"]), []
     modules: dict[str, Any] = {}
-    logging.root.addHandler(logging.NullHandler())  # As under pytest, records aren't printed.
+    logging.root.addHandler(silent := logging.NullHandler())  # As pytest prints no record.
+    patches.on_undo(logging.root.removeHandler, silent)
     for family in families:
         if not wanted.isdisjoint(family["tests"]):
             if family["file"] not in modules:

@@ -7,6 +7,7 @@ from typing import Any
 
 from _pytest.assertion import util as assertion_util
 
+from .. import patches
 from ..events import OUTPUT_MARK, Event, EventWriter, write_all
 from ..peak import peak_memory
 from ..wire import Message
@@ -42,7 +43,7 @@ class Reporter:
         """Returns whether this process should run another test."""
         self.failures, self.skip, self.skipped_parts = [], None, 0
         missing.Placeholder.used = self.explainer.context = None
-        _flush()
+        flush()
         with contextlib.suppress(OSError):
             write_all(_STDOUT, OUTPUT_MARK)
         self.events.send(Event.STARTED, name.encode())
@@ -55,7 +56,7 @@ class Reporter:
         self.failures = self._boundary.amend(name, self.failures)
         if peak_memory() > self._most_memory:
             self.failures.insert(0, Failure("memory", "", spoils_process=True))
-        _flush()
+        flush()
         self.events.send(Event.CASE, junit.testcase(name, self._verdict(), self.skipped_parts))
         if spoiled := any(failure.spoils_process for failure in self.failures):
             self.events.note("restart")
@@ -68,7 +69,7 @@ class Reporter:
             self.explainer.compared = left, right
 
         self.explainer.compared = None
-        vars(assertion_util)["_reprcompare"] = remember
+        patches.replace(assertion_util, "_reprcompare", remember)
 
     @contextlib.contextmanager
     def body_of(
@@ -91,7 +92,7 @@ class Reporter:
         return "failure", first.reason, first.message + more
 
 
-def _flush() -> None:
+def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__):
         with contextlib.suppress(Exception):  # The submission may have closed or replaced it.
             stream.flush()  # type: ignore[union-attr]

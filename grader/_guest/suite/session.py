@@ -1,5 +1,7 @@
 """A pytest session in a closed world: no outside ini file, conftest or plugin has a say."""
 
+import gc
+import importlib
 import marshal
 import os
 import random
@@ -9,16 +11,18 @@ from typing import Any
 import pytest
 from _pytest.config import _prepareconfig
 
+from .. import patches
 from ..events import Event, EventWriter
 from ..kit import calls, link, stdio  # noqa: F401  Loaded once here, and not in each job.
 from ..plan import Layout
+from ..seal import rehearsal
 from ..seal.trusted.boundary import SealedBoundary, Survey
 from ..wire import Message
-from . import bytecode, direct
+from . import bytecode, direct, residue
 from .boundary import Boundary
 from .missing import Placeholder
 from .recorder import Recorder
-from .reporter import Reporter
+from .reporter import Reporter, flush
 from .sources import Sources
 
 _UNUSED_PLUGINS = (
@@ -36,7 +40,9 @@ class Suite:
         self._session: pytest.Session | None = None
         self._recorder = Recorder()
         sys.dont_write_bytecode = True
+        self._boundary: Boundary | None = None  # Of the last job, unless it was given to pytest.
         if rehearse:
+            rehearsal.rehearse()
             self._rehearse()
             self._session = self._configure()
 
@@ -49,6 +55,7 @@ class Suite:
             boundary: Boundary = SealedBoundary(request, sources, events, pipes)
         else:
             boundary = (Boundary if request["submission"] else Survey)(request, sources, events)
+        self._boundary = boundary
         try:
             boundary.install()
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -59,11 +66,12 @@ class Suite:
         sys.path[:0] = [layout.given if pipes else layout.work, layout.problem]
         sys.argv = [f"{request['module']}.py"]
         compiled = bytecode.Cache(layout.problem, request.get("bytecode"))
-        reporter = self._recorder.reporter = Reporter(request, events, boundary)
+        reporter = Reporter(request, events, boundary)
         may_be_direct = request["tests"] is not None and request.get("direct")
         try:
             if may_be_direct and direct.run(reporter, compiled, request["direct"]):
                 return
+            self._recorder.reporter, self._boundary = reporter, None
             if self._session is None or request["plugins"] or request["starts_cold"]:
                 self._run_from_cold(request["plugins"])
             else:
@@ -75,6 +83,27 @@ class Suite:
             events.note("reference", names=boundary.loader.public_names())
             events.send(Event.BYTECODE, compiled.dump())
             events.send(Event.ANSWERS, marshal.dumps(link.answers) if link.answers else b"")
+
+    def prepare_to_stay(self, libraries: list[str]) -> None:
+        """`libraries` are all that the tests import, so every job finds the same ones loaded."""
+        for name in libraries:
+            importlib.import_module(name)
+        self._baseline = residue.Baseline(self._layout.problem)
+        gc.freeze()
+
+    def vacate(self, module: str) -> bool:
+        """Let go of the last job. Returns whether another may run here."""
+        flush()
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
+        os.dup2(nowhere, 2)
+        os.close(nowhere)
+        os.chdir("/")
+        traces = self._boundary.release() if self._boundary else None
+        self._boundary = None
+        is_clean = traces is not None and self._baseline.restore(module, traces)
+        flush()
+        return is_clean
 
     def _run_in(self, session: pytest.Session) -> None:
         config = session.config
@@ -125,6 +154,7 @@ class Suite:
                 os.path.join(here, "rehearsal.py"),
             ]
             pytest.main([*self._arguments(here), *options], [recorder])
+        patches.undo()
         Placeholder.collecting = True
         os.dup2(saved, 1)
         os.close(saved)

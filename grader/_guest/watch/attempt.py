@@ -1,5 +1,6 @@
 """One run of a suite: start it, watch it, end it, and say what happened."""
 
+import _socket
 import contextlib
 import functools
 import marshal
@@ -10,14 +11,16 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from .. import ends as pipe_ends
+from ..ends import Ends
 from ..events import write_all
-from ..job import Ends
 from ..launch import ForkLauncher, Launcher
 from ..plan import Role
 from ..wire import Message
 from ..workspace import Workspace
 from .channels import Handler, PolledChannels
 from .limits import Limits
+from .lodging import Lodging, Resident
 from .output import Excerpt, Output
 from .progress import Progress
 
@@ -28,10 +31,25 @@ _TOLD_TO_THE_SUBMISSION = ("module", "submission", "memory", "seed", "sealed", "
 _MOST_START_UP_SECONDS = 120
 _MOST_TESTS = 1_000_000
 
+_Request = tuple[Message, Message]
+
 
 class Attempt:
-    def __init__(self, launcher: Launcher, workspace: Workspace, request: Message) -> None:
-        self._launcher, self._request = launcher, request
+    """`standing` is what holds for every job of the problem, and `own` what this one adds."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        workspace: Workspace,
+        lodging: Lodging,
+        standing: Message,
+        own: Message,
+    ) -> None:
+        self._launcher, self._lodging = launcher, lodging
+        self._standing, self._own = standing, own
+        request = self._request = standing | own
+        self._resident: Resident | None = None
+        self._watched_exit = -1
         self._channels, self._meter = launcher.channels(), launcher.meter()
         self._limits = Limits(self._meter, workspace, request["memory"])
         start = functools.partial(self._limits.start, forked=isinstance(launcher, ForkLauncher))
@@ -63,32 +81,55 @@ class Attempt:
         }
 
     def _start(self) -> None:
+        request = self._request
         suite = {"events": self._pipe_to(self._on_events), "output": self._pipe_to(self._on_output)}
-        traceback = self._pipe_to(self._traceback.add)
-        if not self._request["sealed"]:
-            self._launch("suite", {**suite, "traceback": traceback}, self._request)
-            return
-        submission = {"output": os.dup(suite["output"]), "traceback": traceback}
-        suite["hear"], submission["say"] = os.pipe()
-        submission["hear"], suite["say"] = os.pipe()
-        told = {
-            name: self._request[name] for name in _TOLD_TO_THE_SUBMISSION if name in self._request
-        }
-        self._launch("suite", suite, self._request)
-        self._launch("submission", submission, told)
+        # The process that runs the submission says where it was when it was stopped.
+        submission = suite if not request["sealed"] else {"output": os.dup(suite["output"])}
+        submission["traceback"] = self._pipe_to(self._traceback.add)
+        if request["sealed"]:
+            suite["hear"], submission["say"] = os.pipe()
+            submission["hear"], suite["say"] = os.pipe()
+        if self._may_stay():
+            self._lodge(suite)
+        else:
+            self._lodging.evict()
+            self._launch("suite", suite, (self._standing, self._own))
+        if request["sealed"]:
+            told = {name: request[name] for name in _TOLD_TO_THE_SUBMISSION if name in request}
+            self._launch("submission", submission, ({}, told))
 
-    def _launch(self, role: Role, ends: Ends, request: Message) -> None:
+    def _may_stay(self) -> bool:
+        """The broker is what keeps a submission from signalling the suite, or limiting it."""
+        is_stateless = self._standing.get("stateless") is not None and self._request["sealed"]
+        return bool(is_stateless and self._launcher.plan.isolation.broker)
+
+    def _launch(self, role: Role, ends: Ends, request: _Request) -> None:
         ends["request"], request_pipe = os.pipe()
         ends["exit"] = self._pipe_to(functools.partial(self._on_exit, role))
         if self._launcher.plan.isolation.broker:
             ends["broker"] = self._broker_socket()
-        try:
-            self._pids[role] = self._launcher.start(role, ends)
-            self._meter.adopt(self._pids[role], request["memory"])
-            with contextlib.suppress(OSError):  # If it died, its output says why.
-                write_all(request_pipe, marshal.dumps(request))
-        finally:
-            os.close(request_pipe)
+        self._adopt(role, self._launcher.start(role, ends))
+        _tell(request_pipe, request)
+
+    def _lodge(self, ends: Ends) -> None:
+        ends["request"], request_pipe = os.pipe()
+        if resident := self._lodging.hand_over(ends):
+            pipe_ends.close(ends)
+            self._meter.overlook_the_past(resident.pid)
+            standing = {}
+        else:
+            control, theirs = socket.socketpair()
+            exit_pipe, ends["exit"] = os.pipe()
+            ends["control"], standing = theirs.detach(), self._standing
+            resident = Resident(self._launcher.start("suite", ends), control, exit_pipe)
+        self._resident, self._watched_exit = resident, os.dup(resident.exit_pipe)
+        self._channels.add(self._watched_exit, functools.partial(self._on_exit, "suite"))
+        self._adopt("suite", resident.pid)
+        _tell(request_pipe, (standing, self._own))
+
+    def _adopt(self, role: Role, pid: int) -> None:
+        self._pids[role] = pid
+        self._meter.adopt(pid, self._request["memory"])
 
     def _watch(self, hung_up: threading.Event) -> None:
         progress, limits = self._progress, self._limits
@@ -116,13 +157,28 @@ class Attempt:
         runs_the_submission: Role = "submission" if self._request["sealed"] else "suite"
         if cut_short and self._meter.ask_for_traceback(self._pids[runs_the_submission]):
             self._wait_while(lambda: runs_the_submission not in self._exits, 0.25)
-        self._meter.kill()
+        if self._resident:
+            self._keep_or_lose(self._resident)
+        self._meter.kill(self._pids.values())
         self._wait_while(lambda: len(self._exits) < len(self._pids), 10)
         self._lost = any(self._exits.get(role) is None for role in self._pids)
         if self._lost or not self._broker or self._broker.saw_a_fork:
-            self._meter.sweep()
+            self._meter.sweep([self._lodging.resident.pid] if self._lodging.resident else [])
         self._wait_while(lambda: self._channels.open, 1)
         self._channels.close()
+
+    def _keep_or_lose(self, resident: Resident) -> None:
+        progress, exits = self._progress, self._exits
+        if progress.done and not self._stop:
+            self._meter.kill([self._pids["submission"]])
+            self._wait_while(lambda: not progress.vacant and "suite" not in exits, 1)
+        if progress.vacant and "suite" not in exits:
+            assert isinstance(self._channels, PolledChannels)
+            self._channels.drop(self._watched_exit)
+            self._lodging.resident = resident
+            del self._pids["suite"]
+        else:
+            resident.close()
 
     def _wait_while(self, condition: Callable[[], bool], seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -156,17 +212,26 @@ class Attempt:
         channels, meter = self._channels, self._meter
         assert isinstance(channels, PolledChannels) and isinstance(meter, ProcMeter)
         broker = self._broker = self._broker or Broker(meter.census, self._request["memory"])
-        ours, theirs = socket.socketpair()
+        ours, theirs = _socket.socketpair()
 
         def answer(listener: int) -> None:
             self._limits.served = True
             broker.answer(listener)
 
         def take_listener(descriptor: int) -> None:
-            with socket.socket(fileno=os.dup(descriptor)) as end:
-                for listener in socket.recv_fds(end, 1, 1)[1]:
+            end = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, descriptor)
+            try:
+                for listener in pipe_ends.receive(end).values():
                     channels.serve(listener, answer)
+            finally:
+                end.detach()
             channels.drop(descriptor)
 
         channels.serve(ours.detach(), take_listener)
         return theirs.detach()
+
+
+def _tell(pipe: int, request: _Request) -> None:
+    with contextlib.suppress(OSError):  # If it died, its output says why.
+        write_all(pipe, marshal.dumps(request))
+    os.close(pipe)

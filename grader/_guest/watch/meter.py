@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+from collections.abc import Collection
 
 from .clock import Usage
 
@@ -21,6 +22,10 @@ class Meter:
 
     def adopt(self, pid: int, memory: int) -> None:
         self._leaders.append(pid)
+
+    def overlook_the_past(self, pid: int) -> None:
+        """Don't charge the time that a process spent on earlier jobs."""
+        raise NotImplementedError
 
     def sample(self) -> Usage:
         rows = [row for row in _list_processes() if int(row[1]) in self._leaders]
@@ -47,13 +52,13 @@ class Meter:
             return True
         return False
 
-    def kill(self) -> None:
-        for pid in self._leaders:
+    def kill(self, leaders: Collection[int]) -> None:
+        for pid in leaders:
             for send in (os.killpg, os.kill):  # It may not have made its group yet.
                 with contextlib.suppress(OSError):
                     send(pid, signal.SIGKILL)
 
-    def sweep(self) -> None:
+    def sweep(self, spare: Collection[int]) -> None:
         """Once the leaders are dead, end what they left behind, where it can be found."""
 
 

@@ -40,6 +40,11 @@ class ProcMeter(Meter):
         self._processes = descendants(self._helpers())
         return len(self._processes), sum(map(len, self._processes.values()))
 
+    def overlook_the_past(self, pid: int) -> None:
+        folder = f"/proc/{pid}/task/{pid}"
+        if fields := _stat(folder):
+            self._times[str(pid)] = _times(folder, fields)
+
     def sample(self) -> Usage:
         _reap_orphans(spare={*self._helpers(), *self._leaders})
         self.census()
@@ -84,8 +89,8 @@ class ProcMeter(Meter):
             with contextlib.suppress(OSError, ValueError):
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
-    def sweep(self) -> None:
-        kill_descendants(self._helpers())
+    def sweep(self, spare: Collection[int]) -> None:
+        kill_descendants({*self._helpers(), *spare})
 
 
 def descendants(helpers: Collection[int] = ()) -> dict[int, list[str]]:

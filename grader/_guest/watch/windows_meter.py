@@ -4,6 +4,7 @@ import ctypes
 import struct
 import sys
 import time
+from collections.abc import Collection
 
 from ..plan import MAX_PROCESSES
 from .clock import Usage
@@ -52,7 +53,7 @@ class WindowsMeter(Meter):
     def ask_for_traceback(self, pid: int) -> bool:
         return False
 
-    def kill(self) -> None:
+    def kill(self, leaders: Collection[int]) -> None:
         _kernel.TerminateJobObject(self._job, 1)
 
     def sweep(self) -> None:

@@ -1,5 +1,6 @@
 """The files and programs that pytest's process touches, as the submission shares its folder."""
 
+import functools
 import importlib.machinery
 import os
 import sys
@@ -7,6 +8,7 @@ from os import lstat
 from os.path import abspath, realpath
 from typing import TYPE_CHECKING, Any
 
+from ... import patches
 from ...plan import Layout
 from .findings import Findings
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from .seal import Seal
 
 _PROGRAMS = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork"}
-_PATHS = {"open", "os.listdir", "os.scandir"}
+_EVENTS = {"open", "os.listdir", "os.scandir", *_PROGRAMS}
 
 
 class Audit:
@@ -32,7 +34,9 @@ class Audit:
         self.enabled = True
 
     def install(self) -> None:
-        sys.addaudithook(self._on_event)
+        _hook_once()
+        _listening.append(self)
+        patches.on_undo(_listening.remove, self)
         if self._seal:
             sys.path_hooks.insert(0, self._no_imports_from_scratch)
             sys.path_importer_cache.pop("", None)
@@ -65,12 +69,11 @@ class Audit:
         except OSError:
             return False
 
-    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _PATHS:
-            if self.enabled and isinstance(arguments[0], str | bytes | os.PathLike):
-                self._on_path(os.fsdecode(arguments[0]))
-        elif event in _PROGRAMS:
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _PROGRAMS:
             self._obstruct("subprocess", event)
+        elif self.enabled and isinstance(arguments[0], str | bytes | os.PathLike):
+            self._on_path(os.fsdecode(arguments[0]))
 
     def _on_path(self, written: str) -> None:
         self.enabled = False  # Finding out where it leads may open files too.
@@ -84,7 +87,7 @@ class Audit:
             self._link_was_used = True
             if os.path.isabs(written):
                 self._obstruct("absolute link", written.removeprefix(self._layout.work))
-        importing = sys._getframe(2).f_code.co_filename.startswith("<frozen importlib")
+        importing = sys._getframe(3).f_code.co_filename.startswith("<frozen importlib")
         if (
             self._seal
             and not importing
@@ -107,6 +110,21 @@ class Audit:
                 self._findings.refuse("The submission had a test's function open the tests' files.")
             if record.has("reads scratch"):
                 self._findings.refuse("The submission named one of the tests' files as its output.")
+
+
+_listening: list[Audit] = []
+
+
+@functools.cache
+def _hook_once() -> None:
+    """A hook can't be removed, and a process may serve several jobs."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _EVENTS:
+            for audit in _listening:
+                audit.on_event(event, arguments)
+
+    sys.addaudithook(hook)
 
 
 def _is_within(path: str, folder: str) -> bool:

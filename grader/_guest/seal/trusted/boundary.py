@@ -3,10 +3,12 @@
 import contextlib
 import os
 import threading
+import weakref
 from typing import Any
 
 from _pytest import tmpdir
 
+from ... import patches
 from ...events import EventWriter
 from ...suite.boundary import Boundary
 from ...suite.failures import Explainer, Failure
@@ -36,7 +38,7 @@ class SealedBoundary(Boundary):
         self._seal.surroundings.install()
         self._audit.install()
         # pytest names the folder after the test's id, which often holds the expected value.
-        vars(tmpdir)["_mk_tmp"] = lambda request, factory: factory.mktemp("test", numbered=True)
+        patches.replace(tmpdir, "_mk_tmp", lambda _, factory: factory.mktemp("test", numbered=True))
 
     def errand(self, name: str, *arguments: Any) -> Any:
         return self._seal.request("errand", name, *arguments)
@@ -74,6 +76,12 @@ class SealedBoundary(Boundary):
 
     def finish(self) -> None:
         self._events.note("record", record=self._seal.record.dump())
+
+    def release(self) -> list[weakref.ref[object]] | None:
+        seal = self._seal
+        was_used = seal.was_asked or seal.surroundings.replayed or seal.findings.spoiled
+        seal.findings.spoiled = True  # A finaliser must not write to a descriptor that is reused.
+        return None if was_used else [weakref.ref(seal), weakref.ref(self.loader)]
 
 
 class Survey(Boundary):

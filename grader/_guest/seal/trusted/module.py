@@ -1,12 +1,14 @@
 """`import solution`, when the submission is in another process."""
 
 import linecache
+import marshal
 import os
 import runpy
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ... import patches
 from ...events import EventWriter
 from ...suite.loader import Loader
 from ...suite.sources import Sources
@@ -38,7 +40,7 @@ class SealedLoader(Loader):
                 return run_path(path_name, init_globals, run_name)
             return self.run_script({"__name__": run_name or "<run_path>"})
 
-        vars(runpy)["run_path"] = run_either
+        patches.replace(runpy, "run_path", run_either)
 
     def get_source(self, fullname: str) -> str:
         return self._sources.submission[self.filename].decode()
@@ -91,7 +93,7 @@ class SealedLoader(Loader):
         return dict.fromkeys(self._exported, "")
 
     def _import(self, run_name: str, again: Any) -> Any:
-        reply = self._seal.request("import", run_name, again)
+        reply = self._seal.request("import", run_name, again, marshal.dumps(self._code))
         if not (type(reply) is tuple and [*map(type, reply[1:])] == [tuple, str]):
             self._seal.findings.refuse("The submission answered an import with something else.")
         self._exported = [name for name in reply[1] if type(name) is str]

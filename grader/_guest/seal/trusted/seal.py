@@ -30,7 +30,8 @@ class Seal(Peer):
     def __init__(
         self, layout: Layout, request: Message, pipes: tuple[int, int], events: EventWriter
     ) -> None:
-        super().__init__(pipes, parity=0, given_folder=layout.given)
+        super().__init__(parity=0, given_folder=layout.given)
+        self.connect(pipes)
         self._layout, self._events, self._module = layout, events, request["module"]
         self.record = Record(
             layout.tests + os.sep, request.get("record"), learning=request["tests"] is None
@@ -41,6 +42,7 @@ class Seal(Peer):
         self.named_classes: list[type] = []
         self.holders: list[type] = []
         self.callbacks = 0  # How many of the submission's requests are being answered.
+        self.was_asked = False
         self.names = Names(self.record)
         self._loans = lending.Loans(self.record, self._is_the_tests)
         self._swallowed: list[BaseException] = []
@@ -91,6 +93,7 @@ class Seal(Peer):
         return error  # type: ignore[no-any-return]
 
     def perform(self, what: str, values: list[Any]) -> Any:
+        self.was_asked = True
         target = values[0]
         if not self._lends(what, values):
             name = (

@@ -18,6 +18,7 @@ from unittest import mock
 
 import pytest
 
+from ... import patches
 from .. import mirrors
 from ..frozen import Malformed, require
 from ..peer import look_up
@@ -51,6 +52,7 @@ class Surroundings:
         self._settings = self._read_settings()
         self.errors: list[Exception] = []  # From replaying, such as a warning made an error.
         self.peak_memory = 0
+        self.replayed = False  # Which writes to streams, loggers or the registry of warnings.
 
     def install(self) -> None:
         for module, names in _OFTEN_REPLACED.items():
@@ -97,6 +99,7 @@ class Surroundings:
     def replay(self, news: Any) -> None:
         require(type(news) is tuple and all(type(item) is tuple for item in news), "garbled news")
         for item in news:
+            self.replayed |= not (item and type(item[0]) is str and item[0] == "memory")
             try:
                 self._replay(item)
             except Malformed:
@@ -225,4 +228,4 @@ def _before(owner: Any, name: str, hook: Callable[..., object]) -> None:
         hook(*arguments, **keywords)
         return real(*arguments, **keywords)
 
-    setattr(owner, name, hooked)
+    patches.replace(owner, name, hooked)

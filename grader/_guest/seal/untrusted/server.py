@@ -2,7 +2,8 @@
 
 import builtins
 import importlib
-import importlib.util
+import importlib.machinery
+import marshal
 import os
 import random
 import sys
@@ -25,33 +26,33 @@ _UNSET = object()
 _UNNAMED_BUILTINS = {cls.__name__: cls for cls in vars(types).values() if isinstance(cls, type)}
 
 
-def serve(layout: Layout, request: Message, pipes: tuple[int, int]) -> None:
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, layout.work)
-    sys.argv = [f"{request['module']}.py"]
-    random.seed(request.get("seed", 0))
-    server = Server(layout, request, pipes)
-    server.make_room(FRAMES_TO_TALK)
-    with server.turn:
-        while True:
-            server.answer(*server.receive())
-
-
 class Server(Peer):
-    def __init__(self, layout: Layout, request: Message, pipes: tuple[int, int]) -> None:
-        super().__init__(pipes, parity=1, given_folder=layout.work)
+    """Made before the fork, while there is no job yet."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(parity=1, given_folder=layout.work)
+        self._surroundings = Surroundings(self)
+        self._replaced: dict[tuple[type, str], Any] = {}
+        self._depth = 0
+        sys.dont_write_bytecode = True
+        self.make_room(FRAMES_TO_TALK)
+
+    def serve(self, request: Message, pipes: tuple[int, int]) -> NoReturn:
         self._request = request
         self._name: str = request["module"]
-        self._path = os.path.join(layout.work, f"{self._name}.py")
-        self._source: bytes = request["submission"][f"{self._name}.py"]
+        self._path = f"{self._given_folder}{self._name}.py"
         self._submitted = {
             name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
             for name in request["submission"]
         }
-        self._surroundings = Surroundings(self)
-        self._replaced: dict[tuple[type, str], Any] = {}
-        self._pid = os.getpid()
-        self._depth = 0
+        sys.path.insert(0, self._given_folder[:-1])
+        sys.argv = [f"{self._name}.py"]
+        random.seed(request.get("seed", 0))
+        self.connect(pipes)
+        self._surroundings.begin()
+        with self.turn:
+            while True:
+                self.answer(*self.receive())
 
     def perform(self, what: str, values: list[Any]) -> Any:
         # While the outermost request runs, any of the submission's threads may call back.
@@ -61,7 +62,7 @@ class Server(Peer):
         try:
             return self._perform(what, values)
         finally:
-            if os.getpid() != self._pid:
+            if os.getpid() != self._owner:
                 os._exit(0)  # A copy made by fork() has strayed back here.
             if outermost:
                 self.turn.acquire()
@@ -85,18 +86,23 @@ class Server(Peer):
         return super().perform(what, values)
 
     def _import(
-        self, run_name: str, module: types.ModuleType | None
+        self, run_name: str, module: types.ModuleType | None, compiled: bytes
     ) -> tuple[Any, tuple[str, ...], str]:
         if module is None:
-            spec = importlib.util.spec_from_file_location(self._name, self._path)
-            assert spec is not None
-            module = importlib.util.module_from_spec(spec)
-            vars(module).update(__name__=run_name, __builtins__=vars(builtins))  # Not our copy.
+            module = self._blank_module(run_name)
         sys.modules[run_name] = module
-        code = compile(self._source, self._path, "exec", dont_inherit=True)
-        stopped = importing.execute(code, module, self._request)
+        stopped = importing.execute(marshal.loads(compiled), module, self._request)
         public = [name for name in vars(module) if not name.startswith("_")]
         return module, tuple(vars(module).get("__all__", public)), stopped
+
+    def _blank_module(self, run_name: str) -> types.ModuleType:
+        loader = importlib.machinery.SourceFileLoader(self._name, self._path)
+        spec = importlib.machinery.ModuleSpec(self._name, loader, origin=self._path)
+        spec.has_location = True
+        module = types.ModuleType(run_name)
+        vars(module).update(__package__="", __loader__=loader, __spec__=spec, __file__=self._path)
+        vars(module).update(__cached__=None, __builtins__=vars(builtins))  # Not our copy.
+        return module
 
     def report(self, error: BaseException) -> list[Any]:
         steps = traceback.walk_tb(error.__traceback__)

@@ -55,7 +55,7 @@ class Surroundings:
         self._diversions = _Diversion(1), _Diversion(2)
         self._records: list[tuple[Any, ...]] = []
         self._originals: dict[tuple[str, str, str], Any] = {}
-        self._least_memory = self._peak_told = peak_memory()
+        self._least_memory = self._peak_told = 0
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(newline="\n")  # type: ignore[union-attr]
         logging.root.addHandler(logging.NullHandler())  # As under pytest, records aren't printed.
@@ -63,6 +63,9 @@ class Surroundings:
         logging.Logger.callHandlers = lambda *both: self._on_log(*both) or handle(*both)  # type: ignore[method-assign]
         warnings.simplefilter("always")
         warnings.showwarning = self._on_warning
+
+    def begin(self) -> None:
+        self._least_memory = self._peak_told = peak_memory()
 
     def news(self) -> tuple[Any, ...] | None:
         for stream in (sys.stdout, sys.stderr, sys.__stdout__):

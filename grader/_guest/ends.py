@@ -1,0 +1,33 @@
+"""Handing a process its ends of a job's pipes."""
+
+import os
+import socket
+import struct
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from _socket import socket as Socket
+
+# By purpose.
+Ends = dict[str, int]
+
+_MOST = 16
+_SIZE = struct.calcsize("i")
+
+
+def send(channel: "Socket", ends: Ends) -> None:
+    rights = struct.pack(f"{len(ends)}i", *ends.values())
+    channel.sendmsg([" ".join(ends).encode()], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, rights)])
+
+
+def receive(channel: "Socket") -> Ends:
+    """Empty once the other side has closed the channel."""
+    names, extras, _, _ = channel.recvmsg(256, socket.CMSG_LEN(_MOST * _SIZE))
+    if not names:
+        return {}
+    return dict(zip(names.decode().split(), memoryview(extras[0][2]).cast("i"), strict=True))
+
+
+def close(ends: Ends) -> None:
+    for descriptor in ends.values():
+        os.close(descriptor)
