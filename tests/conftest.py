@@ -37,6 +37,11 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.skip(f"Docker tests: {reason}"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _keep_the_cache_out_of_home(tmp_path_factory):
+    os.environ["EVAL_HARNESS_CACHE"] = str(tmp_path_factory.getbasetemp() / "cache")
+
+
 @pytest.fixture(autouse=True)
 def _keep_runs_out_of_the_checkout(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("EVAL_HARNESS_STORE", str(tmp_path_factory.getbasetemp() / "runs.db"))

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from grader._api.crew import Crew
+from grader._api.crew import LocalCrew
 from grader._api.planning import from_jobs
 from grader._core.files import write_atomically
 from grader._core.jobs import Job, Settings
@@ -69,7 +69,7 @@ def _grade(root: Path) -> int:
     jobs = [
         Job(problem=source / "problems" / name, submission=root / "submission") for name in names
     ]
-    with Crew("auto", 1) as crew:
+    with LocalCrew("auto", 1) as crew:
         run = from_jobs(jobs, Settings()).run(crew)
     errors = [result.message for result in run.results if result.status == "error"]
     print(*run.warnings, *errors, sep="\n")

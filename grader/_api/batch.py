@@ -19,7 +19,6 @@ from grader._core.tickets import ProblemSource, Ticket
 from grader._engine.once import Once
 from grader._engine.threads import as_completed
 from grader._inputs.problem import ProblemFolder, read_starter
-from grader._sandbox.worker import WorkerLost
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,10 +111,7 @@ def _grade(crew: Crew, problems: Once[Problem | BrokenProblem], ticket: Ticket) 
     if isinstance(problem, BrokenProblem):
         return grading.without_problem(ticket, problem)
     submission = ticket.submission(problem)
-    with crew.workers.borrow() as worker:
-        with contextlib.suppress(WorkerLost):
-            worker.start()  # It can warm up while another worker runs the reference.
-        graded = grading.grade(worker, crew.rosters, ticket, problem, submission)
+    graded = crew.grade(ticket, problem, submission)
     crew.check_open()  # A job that was cut off by closing has no grade.
     fingerprint = ticket.fingerprint(problem, submission, crew.sandbox.label)
     return graded._replace(problem_hash=problem.digest, fingerprint=fingerprint)

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from grader._api.crew import Crew
+from grader._api.crew import LocalCrew
 from grader._code.check import Checker, Remark
 from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.errors import BrokenProblem
@@ -17,7 +17,7 @@ _OTHER_HASH_SEEDS = (1, 2, 3, 4, 5)
 
 
 def check_problems(
-    crew: Crew, folders: Sequence[Path], flags: Settings
+    crew: LocalCrew, folders: Sequence[Path], flags: Settings
 ) -> Iterator[tuple[Path, list[Remark]]]:
     with contextlib.ExitStack() as stack:
         sandboxes = [dataclasses.replace(crew.sandbox, hash_seed=n) for n in _OTHER_HASH_SEEDS]

@@ -1,19 +1,70 @@
-"""A sandbox's workers."""
+"""What a batch needs of its workers, and those on this machine."""
 
+import abc
+import contextlib
 import functools
 import os
-from typing import Self, get_args
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self, get_args
 
 from grader._core.choices import MOST_WORKERS, SandboxName
-from grader._core.errors import GraderError, InputError
+from grader._core.errors import GraderError, InputError, JobFault
 from grader._engine.cores import usable_cores
-from grader._engine.lender import Lender
-from grader._engine.once import Once
-from grader._sandbox.choice import choose
+from grader._engine.lender import CLOSED, Lender
+from grader._sandbox.choice import Sandbox, choose
+from grader._sandbox.worker import WorkerLost
+
+if TYPE_CHECKING:
+    from grader._code.rosters import Rosters
+    from grader._core.problems import Files, Problem
+    from grader._core.results import Graded
+    from grader._core.tickets import Ticket
 
 
-class Crew:
-    """Imports nothing heavy, so that workers can be starting while the rest is imported."""
+class Crew(abc.ABC):
+    size: int  # The most jobs that run at once.
+    sandbox: Sandbox
+    warnings: list[str]
+
+    def __init__(self) -> None:
+        self._owner = os.getpid()
+        self._closed = False
+
+    @abc.abstractmethod
+    def grade(
+        self, ticket: "Ticket", problem: "Problem", submission: "Files | JobFault"
+    ) -> "Graded":
+        """Any thread may call it, and waits its turn."""
+
+    @abc.abstractmethod
+    def versions(self) -> dict[str, str]: ...
+
+    @abc.abstractmethod
+    def _dismiss(self) -> None: ...
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise GraderError(CLOSED)
+        if os.getpid() != self._owner:
+            raise GraderError(
+                "This pool belongs to the process that made it. Make one after forking."
+            )
+
+    def close(self) -> None:
+        if os.getpid() == self._owner:
+            self._closed = True
+            self._dismiss()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class LocalCrew(Crew):
+    """Imports nothing heavy, so that its first worker can start while `meanwhile` does."""
 
     def __init__(
         self,
@@ -21,15 +72,26 @@ class Crew:
         workers: int | None,
         image: str | None = None,
         runtime: str | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
+        super().__init__()
         check_choices(sandbox, workers)
         self.size = workers or usable_cores()
-        self.sandbox, first, self.warnings = choose(sandbox, image, runtime)
+        self.sandbox, first, self.warnings = choose(sandbox, image, runtime, meanwhile)
         self._features = first.features()
-        self.workers = Lender(first, self.sandbox.worker, self.size)
-        self.rosters: Once[object] = Once(most=512)  # They hold for this environment only.
-        self._owner = os.getpid()
-        self._closed = False
+        self.workers = Lender([first], self.sandbox.worker, self.size)
+        self._rosters: Rosters | None = None
+        self._lock = threading.Lock()
+
+    def grade(
+        self, ticket: "Ticket", problem: "Problem", submission: "Files | JobFault"
+    ) -> "Graded":
+        from grader._code import grading
+
+        with self.workers.borrow(problem.digest) as worker:
+            with contextlib.suppress(WorkerLost):
+                worker.start()  # It can warm up while another worker runs the reference.
+            return grading.grade(worker, self._known_rosters(), ticket, problem, submission)
 
     def versions(self) -> dict[str, str]:
         """Python's is the one in the sandbox, which is given this process's pytest."""
@@ -39,29 +101,23 @@ class Crew:
             "pytest": _version_of("pytest"),
         }
 
-    def check_open(self) -> None:
-        if self._closed:
-            raise GraderError("This pool is closed. Make another.")
-        if os.getpid() != self._owner:
-            raise GraderError(
-                "This pool belongs to the process that made it. Make one after forking."
-            )
+    def _known_rosters(self) -> "Rosters":
+        with self._lock:
+            if self._rosters is None:
+                from grader._code.rosters import Rosters
+                from grader._engine.shelf import Shelf, cache_folder
 
-    def close(self) -> None:
-        if os.getpid() != self._owner:
-            return
-        self._closed = True
+                stamp = self.sandbox.stamp()
+                folder = cache_folder() if stamp else None
+                self._rosters = Rosters(Shelf(folder, f"{stamp} {self._features}"))
+            return self._rosters
+
+    def _dismiss(self) -> None:
         workers = self.workers.close()
         for worker in workers:
             worker.hang_up()
         for worker in workers:
             worker.discard()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from grader._api import planning
-from grader._api.crew import Crew
+from grader._api.crew import LocalCrew
 from grader._api.recording import Recording
 from grader._core.choices import Mode, SandboxName, Scoring
 from grader._core.errors import InputError, Interrupted
@@ -37,7 +37,7 @@ class Pool:
         image: str | None = None,
         runtime: str | None = None,
     ) -> None:
-        self._crew = Crew(sandbox, workers, image, runtime)
+        self._crew = LocalCrew(sandbox, workers, image, runtime)
         self._close = weakref.finalize(self, self._crew.close)
         for warning in self._crew.warnings:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grader._api.batch import Batch
-from grader._api.crew import Crew, check_choices
+from grader._api.crew import LocalCrew, check_choices
 from grader._core.choices import Mode
 from grader._core.errors import GraderError, InputError, SandboxError
 from grader._core.jobs import Settings, Tolerance
@@ -39,7 +39,7 @@ class Rewarder:
         self._choices = sandbox, workers, image, runtime
         # By process: one that was forked can use neither its parent's workers nor its lock.
         self._locks: dict[int, threading.Lock] = {}
-        self._crews: dict[int, tuple[Crew, weakref.finalize[[], Rewarder]]] = {}
+        self._crews: dict[int, tuple[LocalCrew, weakref.finalize[[], Rewarder]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rewarder, self._choices
@@ -126,10 +126,10 @@ class Rewarder:
     def _lock(self) -> threading.Lock:
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
-    def _crew(self) -> Crew:
+    def _crew(self) -> LocalCrew:
         with self._lock():
             if os.getpid() not in self._crews:
-                crew = Crew(*self._choices)
+                crew = LocalCrew(*self._choices)
                 if crew.sandbox.name == "process" and self._choices[0] != "process":
                     crew.close()
                     raise SandboxError(

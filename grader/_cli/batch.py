@@ -68,9 +68,9 @@ def command(
     flags["submissions"] = (flags["submissions"], *more) if flags["submissions"] else None
     flags["problem"] = flags["problem"] or None
     flags["k"] = ",".join(flags["k"]) or None
-    from grader._api.crew import Crew
+    from grader._api.crew import LocalCrew
 
-    with Crew(workers=workers, **options.for_the_crew(flags)) as crew:
+    with LocalCrew(workers=workers, **options.for_the_crew(flags)) as crew:
         from grader._api import planning
         from grader._cli import running
         from grader._core.jobs import Settings

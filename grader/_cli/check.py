@@ -25,10 +25,10 @@ def command(folders: tuple[Path, ...], out: Path | None, **flags: Any) -> None:
     The reference must pass and the starter must fail, results must not depend on the hash seed or
     the order of the tests, and no test may be silently lost. Exits 1 on a fault.
     """
-    from grader._api.crew import Crew
+    from grader._api.crew import LocalCrew
 
     checked = []
-    with Crew(workers=1, **options.for_the_crew(flags)) as crew:
+    with LocalCrew(workers=1, **options.for_the_crew(flags)) as crew:
         from grader._api.checking import check_problems
         from grader._cli import output
         from grader._core import wording

@@ -1,6 +1,5 @@
 """eval-harness doctor"""
 
-import platform
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -22,6 +21,8 @@ def command(image: str | None, runtime: str | None) -> None:
 
     Each sandbox is started and given a trial job. Exits 1 if none works.
     """
+    import platform
+
     from grader._api.diagnosis import diagnose
     from grader._cli import output
     from grader._core import wording

@@ -25,6 +25,7 @@ def command(folders: tuple[Path, ...], requirements: Path | None, out: Path | No
     from grader._report.text import Line
 
     out = out or Path("autograder.zip")
+    output.prepare({"--out": out}, [requirements] if requirements else [])
     output.deliver(
         [make_zip(folders, read_text(requirements, MEGABYTE) if requirements else "")], out
     )

@@ -1,12 +1,10 @@
 """eval-harness init"""
 
-import importlib.resources
 import shlex
 from pathlib import Path
 
 import click
 
-from grader._core import wording
 from grader._core.errors import InputError
 
 # Kept as .txt, so that no tool mistakes them for this package's own code or tests.
@@ -17,6 +15,10 @@ _FILES = ("README.md", "problem.toml", "starter.py", "solution.py", "tests/test_
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def command(folder: Path) -> None:
     """Start a problem: a working example to edit. No file is overwritten."""
+    import importlib.resources
+
+    from grader._core import wording
+
     template = importlib.resources.files("grader._cli") / "template"
     try:
         for name in _FILES:

@@ -1,6 +1,8 @@
 """The `eval-harness` command, and its exit codes."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import signal
 import sys
@@ -9,7 +11,6 @@ from types import FrameType
 import click
 
 from grader._cli import exits
-from grader._core import wording
 from grader._core.errors import GraderError
 
 _COMMANDS = (
@@ -32,6 +33,8 @@ class _Commands(click.Group):
         try:
             super().invoke(ctx)
         except GraderError as error:
+            from grader._core import wording
+
             click.echo(f"Error: {wording.printable(str(error))}", err=True)
             ctx.exit(exits.BAD_INPUT)
         except KeyboardInterrupt:
@@ -46,6 +49,9 @@ def _cli() -> None:
 
 
 def main() -> None:
+    # Imports and results make many objects and little garbage. Nor need any be sought at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         # nohup's choice is respected. A shell that ignores Ctrl-C for its background jobs is not.
         if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) == 0):

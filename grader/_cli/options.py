@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import importlib
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -161,4 +162,8 @@ def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def for_the_crew(flags: dict[str, Any]) -> dict[str, Any]:
     """Take out the flags that choose a sandbox, leaving those that are a job's settings."""
-    return take(flags, "sandbox", "image", "runtime")
+    return {**take(flags, "sandbox", "image", "runtime"), "meanwhile": _import_the_grader}
+
+
+def _import_the_grader() -> None:
+    importlib.import_module("grader._api.planning")

@@ -30,9 +30,9 @@ def command(problem: Path, submission: Path, out: Path | None, **flags: Any) -> 
 
     Exits 0 if it passed, 1 if it failed, and 3 if it could not be graded.
     """
-    from grader._api.crew import Crew
+    from grader._api.crew import LocalCrew
 
-    with Crew(workers=1, **options.for_the_crew(flags)) as crew:
+    with LocalCrew(workers=1, **options.for_the_crew(flags)) as crew:
         from grader._api.planning import from_jobs
         from grader._cli import output
         from grader._core.jobs import Job, Settings

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from grader._code import faults, streamed
-from grader._code.reference import run_reference
+from grader._code.reference import MOST_KILLS_FORGIVEN, run_reference
 from grader._code.roster import Roster
 from grader._code.streamed import Verdict
 from grader._core.problems import Files, Problem
@@ -44,7 +44,7 @@ class Grading:
         self._reload: float | None = None
         self._reloads_left = _RELOADS * timeout
         self._reserve: float | None = None
-        self._workers_lost = 0
+        self._workers_lost = self._kills = 0
 
     def run(self) -> dict[str, Verdict]:
         """Raises SandboxFault, but only if the sandbox fails on the reference too."""
@@ -72,6 +72,9 @@ class Grading:
             return Attempt(stop="exit", lost=True)
         try:
             attempt = self._worker.attempt(self._roster.bundle, request)
+            if attempt.was_killed and self._kills < MOST_KILLS_FORGIVEN:
+                self._kills += 1
+                return None
             if not attempt.lost:
                 return attempt
         except WorkerLost:

@@ -7,16 +7,16 @@ from grader._code import forbidden, scoring
 from grader._code.attempts import Grading, Terms
 from grader._code.pointers import point_to_cells, point_to_definition
 from grader._code.roster import Roster
+from grader._code.rosters import Rosters
 from grader._code.streamed import Verdict
-from grader._code.trial import grown_timeout, try_problem
+from grader._code.trial import grown_timeout
 from grader._core import wording
-from grader._core.choices import DEFAULT_TIMEOUT, Mode
-from grader._core.errors import BrokenProblem, JobFault, Unreadable
+from grader._core.choices import DEFAULT_TIMEOUT
+from grader._core.errors import JobFault, Unreadable
 from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem
 from grader._core.results import Graded, Result
 from grader._core.tickets import Ticket
-from grader._engine.once import Once
 from grader._sandbox.worker import Worker
 
 _RUNS_A_SCRIPT = re.compile(rb"stdio\.check|runpy|subprocess")
@@ -26,7 +26,7 @@ NOT_HIDDEN = "With the process sandbox the tests and the reference are not hidde
 
 def grade(
     worker: Worker,
-    rosters: Once[Any],
+    rosters: Rosters,
     ticket: Ticket,
     problem: Problem,
     submission: Files | JobFault,
@@ -36,7 +36,7 @@ def grade(
     roster = None
     try:
         allowed = settings.timeout or DEFAULT_TIMEOUT
-        roster = _roster(worker, rosters, problem, allowed, settings.mode or "auto")
+        roster = rosters.get(worker, problem, allowed, settings.mode or "auto")
         timeout = settings.timeout or grown_timeout(problem, roster)
         terms = Terms(timeout, paced=not settings.timeout, fails_fast=ticket.fails_fast)
         verdicts = _verdicts(worker, problem, roster, submission, terms)
@@ -54,21 +54,6 @@ def grade(
         warnings.append(f"not sealed, so a submission could forge its grade: {roster.obstacle}")
     located = [f"{problem.location}: {each}" for each in warnings]
     return Graded(result, (*located, *[NOT_HIDDEN] * (worker.sandbox == "process")))
-
-
-def _roster(
-    worker: Worker, rosters: Once[Any], problem: Problem, timeout: float, mode: Mode
-) -> Roster:
-    def build() -> Roster | str:
-        try:
-            return try_problem(worker, problem, timeout, mode)
-        except BrokenProblem as error:
-            return str(error)
-
-    found: Roster | str = rosters.get((problem.digest, problem.location, timeout, mode), build)
-    if isinstance(found, str):
-        raise BrokenProblem(found)
-    return found
 
 
 def _verdicts(

@@ -6,6 +6,8 @@ from grader._core.errors import SandboxFault
 from grader._core.problems import Problem
 from grader._sandbox.worker import Attempt, Bundle, Worker, WorkerLost
 
+# An operator or the kernel may kill any process. Only if that goes on is the code to blame.
+MOST_KILLS_FORGIVEN = 3
 # Hooks that a warm session is already past, and the `cache` fixture, which it leaves out.
 _HOOK = re.compile(rb"\bpytest_(?!generate_tests\b)\w+")
 _CACHE = re.compile(rb"def \w+\([^()]*\bcache\b|config\.cache\b")
@@ -33,10 +35,10 @@ def run_reference(worker: Worker, problem: Problem, timeout: float, **variation:
     """Run every test on the reference or, with none, on an empty stand-in."""
     request = {"submission": problem.reference or {}, "tests": None, "time": {"seconds": timeout}}
     trouble = "it killed its worker"
-    for _ in range(2):
+    for tries_left in reversed(range(1 + MOST_KILLS_FORGIVEN)):
         try:
             attempt = worker.attempt(bundle(problem), {**request, **variation})
-            if not attempt.lost:
+            if not (attempt.lost or (attempt.was_killed and tries_left)):
                 return attempt
         except WorkerLost as error:
             trouble = str(error)

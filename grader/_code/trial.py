@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+from typing import Any
 
 from grader._code import lint, sealing, stateless, streamed, vacuous
 from grader._code.attempts import Grading, Terms
@@ -41,7 +42,7 @@ def _try(worker: Worker, problem: Problem, timeout: float, mode: Mode) -> Roster
     trees = lint.parse_all(problem, "tests/")
     roster, attempt = build_roster(worker, problem, timeout, trees)
     if mode != "imported" and problem.traits.always_seals:
-        return _as_sealed(roster, problem, trees)
+        return _as_sealed(roster, _for_sealed_jobs(problem, roster, trees))
     if mode != "imported":
         roster = _seal(worker, problem, timeout, roster, trees, attempt)
     if mode == "sealed" and roster.obstacle:
@@ -66,15 +67,16 @@ def _seal(
     attempt: Attempt,
 ) -> Roster:
     """Run the reference again, sealed, to see that it still passes and how its objects are used."""
-    obstacle, learned = vacuous.seen_in_the_source(trees, problem), roster.bundle.learned
+    obstacle = vacuous.seen_in_the_source(trees, problem)
+    learned = _for_sealed_jobs(problem, roster, trees)
     counted = {entry.name: entry.skipped_parts for entry in roster.entries}
     if problem.reference and not obstacle:
-        attempt = run_reference(worker, problem, 2 * timeout, **learned, sealed=True)
+        attempt = run_reference(worker, problem, 2 * timeout, **learned, counted=[*counted])
         obstacle = sealing.seen_in_a_run(attempt) or sealing.failure_when_sealed(attempt, counted)
     if obstacle := obstacle or sealing.seen_in_a_run(attempt):
         return dataclasses.replace(roster, obstacle=obstacle)
     record = next((note["record"] for note in streamed.notes(attempt, "record")), None)
-    learned = {**learned, "sealed": True, "record": record}
+    learned = {**learned, "record": record}
     if record and any(test for test in record["uses"]):
         # The record must at least admit the program that it was taken from.
         again = run_reference(worker, problem, 2 * timeout, **learned, tests=[*counted])
@@ -82,17 +84,21 @@ def _seal(
             return dataclasses.replace(roster, obstacle=obstacle)
     extra = attempt.seconds - roster.seconds
     return dataclasses.replace(
-        _as_sealed(roster, problem, trees, record),
+        _as_sealed(roster, learned),
         soft_spots=tuple(soft_spots(problem, trees, attempt)),
         extra_seconds=extra if extra > min(timeout, DEFAULT_TIMEOUT) / 10 else 0.0,
     )
 
 
-def _as_sealed(
-    roster: Roster, problem: Problem, trees: lint.Trees, record: object = None
-) -> Roster:
-    learned = {**roster.bundle.learned, "sealed": True, "record": record}
-    if learned["direct"]:
+def _for_sealed_jobs(problem: Problem, roster: Roster, trees: lint.Trees) -> dict[str, Any]:
+    learned = {**roster.bundle.learned, "sealed": True}
+    # Without a session nothing rewrites asserts, so each file must be one that is compiled.
+    direct = learned["direct"]
+    if direct and learned["bytecode"] and not any("." in each["module"] for each in direct):
         learned["stateless"] = stateless.libraries_of(problem, trees)
+    return learned
+
+
+def _as_sealed(roster: Roster, learned: dict[str, Any]) -> Roster:
     bundle = dataclasses.replace(roster.bundle, learned=learned)
     return dataclasses.replace(roster, mode="sealed", bundle=bundle)

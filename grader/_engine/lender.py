@@ -1,42 +1,64 @@
-"""Lending a limited number of costly things to threads."""
+"""Lending a limited number of costly things to threads, in the order in which they ask."""
 
+import collections
 import contextlib
+import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from grader._core.errors import GraderError
 
 T = TypeVar("T")
+CLOSED = "This pool is closed. Make another."
 
 
 class Lender(Generic[T]):
-    def __init__(self, first: T, make: Callable[[], T], most: int) -> None:
-        self._make = make
-        self._room = threading.Semaphore(most)
+    def __init__(self, made: Iterable[T], make: Callable[[], T], most: int) -> None:
+        self._make, self._most = make, most
         self._lock = threading.Lock()
-        self._idle = [first]
-        self._all = [first]
+        self._all = [*made]
+        self._idle: list[tuple[T, object]] = [(each, None) for each in reversed(self._all)]
+        self._waiting: collections.deque[queue.SimpleQueue[list[T]]] = collections.deque()
         self._closed = False
 
     @contextlib.contextmanager
-    def borrow(self) -> Iterator[T]:
-        with self._room:
+    def borrow(self, purpose: object = None) -> Iterator[T]:
+        """One that last served the same `purpose` is preferred, and then the warmest."""
+        turn: queue.SimpleQueue[list[T]] = queue.SimpleQueue()
+        given: list[T] = []
+        try:
+            self._ask(turn, purpose)
+            if not (given := turn.get()):
+                raise GraderError(CLOSED)
+            yield given[0]
+        finally:
             with self._lock:
-                if self._closed:
-                    raise GraderError("This pool is closed. Make another.")
-                if not self._idle:
-                    self._all.append(self._make())
-                    self._idle.append(self._all[-1])
-                thing = self._idle.pop()  # The warmest.
-            try:
-                yield thing
-            finally:
-                with self._lock:
-                    self._idle.append(thing)
+                if not given and turn in self._waiting:  # Ctrl-C ended the wait.
+                    self._waiting.remove(turn)
+                for thing in given if turn.empty() else turn.get():
+                    if self._waiting:
+                        self._waiting.popleft().put([thing])
+                    else:
+                        self._idle.append((thing, purpose))
 
     def close(self) -> list[T]:
         """Lend no more, and return all that were made, lent or not."""
         with self._lock:
             self._closed = True
+            while self._waiting:
+                self._waiting.pop().put([])
             return list(self._all)
+
+    def _ask(self, turn: queue.SimpleQueue[list[T]], purpose: object) -> None:
+        with self._lock:
+            if self._closed:
+                turn.put([])
+            elif self._idle:
+                suited = (at for at, (_, last) in enumerate(self._idle) if last == purpose)
+                turn.put([self._idle.pop(next(suited, -1) if purpose else -1)[0]])
+            elif len(self._all) < self._most:
+                self._all.append(self._make())
+                turn.put(self._all[-1:])
+            else:
+                self._waiting.append(turn)

@@ -9,7 +9,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from . import ends as pipe_ends
 from .ends import Ends
@@ -29,8 +29,14 @@ if sys.platform == "linux":
 _UNTOUCHED_MEMORY = 4 << 30
 
 
-def prepare(plan: Plan, role: Role, *, rehearse: bool) -> Callable[[Ends], None]:
-    """Do all that needs no job, and return the function that runs one.
+class Runner(NamedTuple):
+    run: Callable[[Ends], None]
+    # Does in the zygote what this job would otherwise do, and says whether that was anything.
+    anticipate: Callable[[Ends], bool] = lambda ends: False
+
+
+def prepare(plan: Plan, role: Role) -> Runner:
+    """Do all that needs no job.
 
     A fork pays for every page that it touches, so work done here is far cheaper than there.
     """
@@ -39,11 +45,14 @@ def prepare(plan: Plan, role: Role, *, rehearse: bool) -> Callable[[Ends], None]
     if plan.isolation.confines:
         confine.prepare(plan, role)
     if role == "submission":
-        return _prepare_submission(plan, rehearse)
+        return Runner(_prepare_submission(plan))
     from .suite.session import Suite
 
-    suite = Suite(plan.layout, rehearse=rehearse)
-    return lambda ends: _run_suite(plan, suite, ends)
+    suite = Suite(plan.layout)
+    return Runner(
+        lambda ends: _run_suite(plan, suite, ends),
+        lambda ends: "control" not in ends and suite.warm_up(),
+    )
 
 
 def _run_suite(plan: Plan, suite: "Suite", ends: Ends) -> None:
@@ -53,7 +62,7 @@ def _run_suite(plan: Plan, suite: "Suite", ends: Ends) -> None:
         _run_once(suite, standing | request, ends)
         return
     control = _socket.socket(fileno=ends.pop("control"))
-    suite.prepare_to_stay(standing["stateless"])
+    suite.prepare_to_stay((standing | request)["stateless"])
     while True:
         events = _run_once(suite, standing | request, ends)
         if not suite.vacate(standing["module"]):
@@ -62,7 +71,8 @@ def _run_suite(plan: Plan, suite: "Suite", ends: Ends) -> None:
         pipe_ends.close(ends)
         if not (ends := pipe_ends.receive(control)):
             return
-        _, request = _enter(plan, ends)
+        changed, request = _enter(plan, ends)
+        standing = changed or standing
 
 
 def _run_once(suite: "Suite", request: Message, ends: Ends) -> EventWriter:
@@ -76,13 +86,11 @@ def _run_once(suite: "Suite", request: Message, ends: Ends) -> EventWriter:
     return events
 
 
-def _prepare_submission(plan: Plan, rehearse: bool) -> Callable[[Ends], None]:
+def _prepare_submission(plan: Plan) -> Callable[[Ends], None]:
+    from .seal import rehearsal
     from .seal.untrusted.server import Server
 
-    if rehearse:
-        from .seal import rehearsal
-
-        rehearsal.rehearse()
+    rehearsal.rehearse()
     server = Server(plan.layout)
 
     def run(ends: Ends) -> None:

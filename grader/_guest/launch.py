@@ -93,16 +93,21 @@ class ForkLauncher(Launcher):
 
 def _be_zygote(control: socket.socket, plan: Plan, role: Role) -> None:
     job.die_with_parent()
-    run = job.prepare(plan, role, rehearse=True)
+    gc.disable()  # Importing pytest makes many objects, and hardly any garbage.
+    run, anticipate = job.prepare(plan, role)
     fork = syscalls.bare_fork if sys.platform == "linux" else os.fork
-    gc.collect()
-    gc.freeze()  # Or each job's first collection would touch, and so copy, every page.
+    # Or each job's first collection would touch, and so copy, every page.
+    gc.freeze()
     while ends := pipe_ends.receive(control):
+        if anticipate(ends):
+            gc.collect()
+            gc.freeze()
         exit_pipe = ends.pop("exit")
         if (pid := fork()) == 0:
             os.close(control.fileno())
             os.close(exit_pipe)
             os.setsid()
+            gc.enable()
             run(ends)
             return  # The caller ends the process.
         control.send(b"%d" % pid)

@@ -166,6 +166,4 @@ def _run_spawned_job(settings: Message) -> None:
         import msvcrt
 
         ends = {name: msvcrt.open_osfhandle(handle, 0) for name, handle in ends.items()}
-    job.prepare(Plan(Layout(*settings["layout"]), Isolation()), settings["role"], rehearse=False)(
-        ends
-    )
+    job.prepare(Plan(Layout(*settings["layout"]), Isolation()), settings["role"]).run(ends)

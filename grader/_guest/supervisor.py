@@ -44,9 +44,8 @@ def serve(host: Host, launcher: Launcher, workspace: Workspace, notes: wire.Mess
     try:
         host.send({**launcher.plan.isolation._asdict(), **notes})
         while request := requests.get():
-            if "learned" in request:
-                lodging.evict()
             if "problem" in request:
+                lodging.evict()
                 problem = request.pop("problem")
                 workspace.install(problem.pop("files"), f"{problem['module']}.py")
             if "learned" in request:

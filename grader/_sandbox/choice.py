@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import sys
+from collections.abc import Callable
 from typing import Self
 
 from grader._core.choices import DEFAULT_IMAGE
@@ -34,15 +35,33 @@ class Sandbox:
     def worker(self) -> Worker:
         return Worker(self.name, self._start)
 
-    def working_worker(self, *, may_pull: bool = True) -> Worker:
+    def working_worker(
+        self, *, may_pull: bool = True, meanwhile: Callable[[], object] = lambda: None
+    ) -> Worker:
         """Raises WorkerLost, with the reason, if this sandbox doesn't work here."""
         if self.name == "native" and sys.platform != "linux":
             raise WorkerLost("it needs Linux")
         if self.name == "docker":
             self._get_image(may_pull)
         worker = self.worker()
+        worker.start()
+        try:
+            meanwhile()
+        except BaseException:
+            worker.discard()
+            raise
         worker.features()
         return worker
+
+    def stamp(self) -> str | None:
+        """It changes whenever what a job can use does. None if that can't be told."""
+        from grader._sandbox import stamp
+
+        try:
+            image = self._get_image(may_pull=False) if self.name == "docker" else None
+        except WorkerLost:
+            return None
+        return f"{self} {image} {stamp.of_this_installation()}"
 
     def _start(self) -> Transport:
         if self.name != "docker":
@@ -51,7 +70,8 @@ class Sandbox:
 
         return Container(self.image, self.runtime, self.hash_seed)
 
-    def _get_image(self, may_pull: bool) -> None:
+    def _get_image(self, may_pull: bool) -> str:
+        """Returns its id."""
         from grader._sandbox.containers import engine
 
         try:
@@ -60,6 +80,7 @@ class Sandbox:
                     if not may_pull:
                         raise ImageNotPulled(f"{self.image} is not here yet")
                     engine.pull(client, self.image)
+                return str((engine.find_image(client, self.image) or {}).get("Id"))
         except OSError as error:
             raise WorkerLost(str(error)) from None
 
@@ -69,14 +90,14 @@ class ImageNotPulled(WorkerLost):
 
 
 def choose(
-    name: str, image: str | None = None, runtime: str | None = None
+    name: str, image: str | None, runtime: str | None, meanwhile: Callable[[], object]
 ) -> tuple[Sandbox, Worker, list[str]]:
     """The sandbox, its first worker, and any warnings."""
     refusals = []
     for candidate in STRONGEST_FIRST if name == "auto" else (name,):
         sandbox = Sandbox.named(candidate, image, runtime)
         try:
-            worker = sandbox.working_worker()
+            worker = sandbox.working_worker(meanwhile=meanwhile)
         except WorkerLost as error:
             refusals.append(f"the {candidate} sandbox doesn't work here: {error}")
             continue

@@ -37,7 +37,7 @@ class LocalProcess:
         self._folder = tempfile.mkdtemp(prefix="eval-harness-")
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         settings = {"sandbox": sandbox, "folder": self._folder}
-        paths = json.dumps([str(_GUEST / "__init__.py"), _import_path()])
+        paths = json.dumps([str(_GUEST / "__init__.py"), import_path()])
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-s", "-P", "-c", _BOOTSTRAP, paths, json.dumps(settings)],
@@ -90,7 +90,7 @@ class LocalProcess:
             return errors.read().decode(errors="replace").strip()
 
 
-def _import_path() -> list[str]:
+def import_path() -> list[str]:
     """The standard library and installed packages: not PYTHONPATH, nor the caller's own code."""
     library = Path(os.__file__).parent
     standard = [

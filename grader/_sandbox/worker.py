@@ -67,6 +67,11 @@ class Attempt:
     answers: bytes = b""
     lost: bool = False
 
+    @property
+    def was_killed(self) -> bool:
+        """By a SIGKILL that its supervisor didn't send."""
+        return self.stop == "exit" and self.exit_status == -9 and not self.lost
+
 
 @dataclasses.dataclass(frozen=True)
 class Bundle:

@@ -49,9 +49,9 @@ def address(family: list[Any]) -> Message | None:
     }
 
 
-def run(reporter: Reporter, compiled: Cache, families: list[Message]) -> bool:
+def run(reporter: Reporter, compiled: Cache, families: list[Message], wanted: set[str]) -> bool:
     """Returns False, having run no test, if the submission has changed which tests there are."""
-    wanted, tests = set(reporter.request["tests"]), []
+    tests = []
     modules: dict[str, Any] = {}
     logging.root.addHandler(silent := logging.NullHandler())  # As pytest prints no record.
     patches.on_undo(logging.root.removeHandler, silent)

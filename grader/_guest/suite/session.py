@@ -35,16 +35,21 @@ _BARE = ("--noconftest", "-pno:cacheprovider")
 class Suite:
     """Configures pytest once. Each job then runs in its own copy of this process."""
 
-    def __init__(self, layout: Layout, *, rehearse: bool) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._session: pytest.Session | None = None
         self._recorder = Recorder()
-        sys.dont_write_bytecode = True
         self._boundary: Boundary | None = None  # Of the last job, unless it was given to pytest.
-        if rehearse:
-            rehearsal.rehearse()
-            self._rehearse()
-            self._session = self._configure()
+        sys.dont_write_bytecode = True
+
+    def warm_up(self) -> bool:
+        """For the jobs that need a session. Returns whether there was anything to do."""
+        if self._session is not None:
+            return False
+        rehearsal.rehearse()
+        self._rehearse()
+        self._session = self._configure()
+        return True
 
     def run(self, request: Message, events: EventWriter, pipes: tuple[int, int] | None) -> None:
         """`pipes` lead to the submission's process, in sealed mode."""
@@ -67,15 +72,16 @@ class Suite:
         sys.argv = [f"{request['module']}.py"]
         compiled = bytecode.Cache(layout.problem, request.get("bytecode"))
         reporter = Reporter(request, events, boundary)
-        may_be_direct = request["tests"] is not None and request.get("direct")
+        # The reference's first run is always pytest's, and finds what its sealed run counts.
+        chosen = request.get("counted", request["tests"])
+        families = request.get("direct") if chosen else None
         try:
-            if may_be_direct and direct.run(reporter, compiled, request["direct"]):
-                return
-            self._recorder.reporter, self._boundary = reporter, None
-            if self._session is None or request["plugins"] or request["starts_cold"]:
-                self._run_from_cold(request["plugins"])
-            else:
-                self._run_in(self._session)
+            if not (families and direct.run(reporter, compiled, families, {*chosen})):
+                self._recorder.reporter, self._boundary = reporter, None
+                if self._session is None or request["plugins"] or request["starts_cold"]:
+                    self._run_from_cold(request["plugins"])
+                else:
+                    self._run_in(self._session)
         except BaseException as error:
             reporter.loaded("", error)
         if request["tests"] is None:
@@ -121,8 +127,7 @@ class Suite:
         config.hook.pytest_cmdline_main(config=config)
 
     def _configure(self) -> pytest.Session:
-        # The folder is still empty: no problem is installed until a job has been asked for, and
-        # `--noconftest` keeps one that arrives early from being loaded here.
+        # `--noconftest` keeps the problem that is installed now from being loaded here.
         root = self._layout.problem
         config = _prepareconfig([*self._arguments(root), *_BARE, root])
         plugins: Any = config.pluginmanager

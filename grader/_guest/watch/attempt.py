@@ -59,6 +59,8 @@ class Attempt:
         self._stop: str | None = None
         self._exits: dict[Role, int | None] = {}  # In the order in which they came.
         self._lost = False  # The process's parent died, so this worker is no longer sound.
+        self._first_to_end: Role | None = None
+        self._suite_hung_up = False
         self._pids: dict[Role, int] = {}
         self._broker: Broker | None = None
 
@@ -73,7 +75,7 @@ class Attempt:
         return {
             **self._progress.report(),
             "stop": None if self._stop == "exit" and self._progress.done else self._stop,
-            "exit_status": next(iter(self._exits.values()), None),
+            "exit_status": self._exits.get(self._first_to_end or next(iter(self._exits), "suite")),
             "seconds": self._limits.seconds - self._progress.credit,
             "outputs": self._output.texts(),
             "traceback": self._traceback.text(),
@@ -100,7 +102,7 @@ class Attempt:
 
     def _may_stay(self) -> bool:
         """The broker is what keeps a submission from signalling the suite, or limiting it."""
-        is_stateless = self._standing.get("stateless") is not None and self._request["sealed"]
+        is_stateless = self._request.get("stateless") is not None and self._request["sealed"]
         return bool(is_stateless and self._launcher.plan.isolation.broker)
 
     def _launch(self, role: Role, ends: Ends, request: _Request) -> None:
@@ -116,12 +118,13 @@ class Attempt:
         if resident := self._lodging.hand_over(ends):
             pipe_ends.close(ends)
             self._meter.overlook_the_past(resident.pid)
-            standing = {}
+            standing = {} if resident.standing is self._standing else self._standing
+            resident = resident._replace(standing=self._standing)
         else:
             control, theirs = socket.socketpair()
             exit_pipe, ends["exit"] = os.pipe()
             ends["control"], standing = theirs.detach(), self._standing
-            resident = Resident(self._launcher.start("suite", ends), control, exit_pipe)
+            resident = Resident(self._launcher.start("suite", ends), control, exit_pipe, standing)
         self._resident, self._watched_exit = resident, os.dup(resident.exit_pipe)
         self._channels.add(self._watched_exit, functools.partial(self._on_exit, "suite"))
         self._adopt("suite", resident.pid)
@@ -153,6 +156,10 @@ class Attempt:
             limits.read_clock()
 
     def _finish(self) -> None:
+        if self._stop == "exit":
+            # A submission exits when its suite is killed, and may be reported first.
+            self._channels.wait(0)
+            self._first_to_end = "suite" if self._suite_hung_up else None
         cut_short = self._stop not in (None, "exit")
         runs_the_submission: Role = "submission" if self._request["sealed"] else "suite"
         if cut_short and self._meter.ask_for_traceback(self._pids[runs_the_submission]):
@@ -191,6 +198,7 @@ class Attempt:
         return theirs
 
     def _on_events(self, data: bytes) -> None:
+        self._suite_hung_up = not data
         if self._stop in (None, "exit"):
             try:
                 self._progress.feed(data)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .. import ends
 from ..ends import Ends
+from ..wire import Message
 
 _SECONDS_TO_LEAVE = 10
 
@@ -15,6 +16,7 @@ class Resident(NamedTuple):
     pid: int
     control: socket.socket
     exit_pipe: int
+    standing: Message  # What it has been told of the problem.
 
     def close(self) -> None:
         self.control.close()
