@@ -70,5 +70,5 @@ def _own_statements(parent: ast.AST) -> Iterator[ast.stmt]:
 
 
 def _may_be_meant_to_raise(statement: ast.stmt, test: Function) -> bool:
-    guards = (node for node in ast.walk(test) if isinstance(node, ast.With | ast.Try))
+    guards = (node for node in syntax.walk(test) if isinstance(node, ast.With | ast.Try))
     return any(statement in guard.body for guard in guards)

@@ -5,6 +5,7 @@ import fnmatch
 from collections.abc import Collection, Iterator
 
 from grader._code.lint import Function, Trees, is_fixture, is_test_file
+from grader._core import syntax
 
 # Where a collected test was written: its file, its class or "", and its name.
 Origin = tuple[str, str, str]
@@ -14,7 +15,7 @@ _MISSPELLINGS = ("tset", "tets", "tes_", "tst_")
 
 
 def lost_tests(trees: Trees, collected: Collection[Origin]) -> list[str]:
-    nodes = [node for tree in trees.values() for node in ast.walk(tree)]
+    nodes = [node for tree in trees.values() for node in syntax.walk(tree)]
     mentioned = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
     mentioned.update(node.arg for node in nodes if isinstance(node, ast.arg))  # As a fixture.
     found: list[str] = []
@@ -48,12 +49,14 @@ def _looks_like_a_test(function: Function) -> bool:
     return any(
         isinstance(node, ast.Assert)
         or getattr(node, "attr", "").startswith(("assert", "raises", "fail"))
-        for node in ast.walk(function)
+        for node in syntax.walk(function)
     )
 
 
 def _duplicates(tree: ast.Module) -> Iterator[str]:
-    for scope in (node for node in ast.walk(tree) if isinstance(node, ast.Module | ast.ClassDef)):
+    for scope in (
+        node for node in syntax.walk(tree) if isinstance(node, ast.Module | ast.ClassDef)
+    ):
         seen: dict[str, int] = {}
         for node in scope.body:
             if isinstance(node, Function | ast.ClassDef) and _is_or_holds_a_test(node):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from grader._code import streamed
 from grader._code.lint import Function, Trees
+from grader._core import syntax
 from grader._core.problems import Problem
 from grader._sandbox.worker import Attempt
 
@@ -28,7 +29,7 @@ def soft_spots(problem: Problem, trees: Trees, attempt: Attempt) -> Iterator[str
     }
     for file, tree in trees.items():
         theirs = _imported_from(tree, problem.settings.module)
-        for test in ast.walk(tree):
+        for test in syntax.walk(tree):
             if isinstance(test, Function) and test.name in passing_containers:
                 for line, name in _expected_from_an_argument(test, theirs):
                     yield (
@@ -38,13 +39,13 @@ def soft_spots(problem: Problem, trees: Trees, attempt: Attempt) -> Iterator[str
 
 
 def _imported_from(tree: ast.Module, module: str) -> set[str]:
-    imports = (n for n in ast.walk(tree) if isinstance(n, ast.ImportFrom) and n.module == module)
+    imports = (n for n in syntax.walk(tree) if isinstance(n, ast.ImportFrom) and n.module == module)
     return {module, *(alias.asname or alias.name for node in imports for alias in node.names)}
 
 
 def _expected_from_an_argument(test: Function, theirs: set[str]) -> Iterator[tuple[int, str]]:
     """`assert f(xs) == sorted(xs)`, which a submission passes by emptying `xs`."""
-    calls = [node for node in ast.walk(test) if isinstance(node, ast.Call)]
+    calls = [node for node in syntax.walk(test) if isinstance(node, ast.Call)]
     handed: set[str] = set()
     for call in sorted(calls, key=lambda call: (call.end_lineno, call.end_col_offset)):
         names = {each.id for each in call.args if isinstance(each, ast.Name)}
@@ -58,12 +59,14 @@ def _expected_from_an_argument(test: Function, theirs: set[str]) -> Iterator[tup
 
 def _against_a_literal(call: ast.Call, test: Function) -> bool:
     """`len(xs) == 3` checks the argument, and isn't an expected value."""
-    for node in ast.walk(test):
+    for node in syntax.walk(test):
         sides = (
             [node.left, *node.comparators]
             if isinstance(node, ast.Compare)
             else getattr(node, "args", None)
         )
         if isinstance(sides, list) and call in sides:
-            return any(not any(isinstance(n, ast.Name) for n in ast.walk(side)) for side in sides)
+            return any(
+                not any(isinstance(n, ast.Name) for n in syntax.walk(side)) for side in sides
+            )
     return False

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 
 from grader._code.lint import Trees
+from grader._core import syntax
 from grader._core.problems import Problem
 
 # What these let a caller set, the random state and the decimal context, is reset for each job.
@@ -17,11 +18,14 @@ _LIBRARIES = frozenset(
     for names in (
         "__future__ bisect cmath collections collections.abc copy dataclasses datetime decimal",
         "enum fractions functools heapq itertools json math numbers operator pytest random re",
-        "statistics string textwrap time typing _guest.kit",
+        "statistics string textwrap time typing unittest _guest.kit",
     )
     for name in names.split()
 )
-_OF_PYTEST = {"approx", "fail", "mark", "param", "raises", "skip", "warns", "xfail"}
+_ONLY = {
+    "pytest": {"approx", "fail", "mark", "param", "raises", "skip", "warns", "xfail"},
+    "unittest": {"SkipTest", "TestCase", "expectedFailure", "main", "skip", "skipIf", "skipUnless"},
+}
 _REACHING_FURTHER = frozenset(
     name
     for names in (
@@ -49,7 +53,7 @@ def libraries_of(problem: Problem, trees: Trees) -> list[str] | None:
 
 
 def _read(tree: ast.Module, problem: Problem) -> Iterator[str]:
-    nodes = [*ast.walk(tree)]
+    nodes = syntax.walk(tree)
     modules: dict[str, str] = {}  # By the name that it is bound to.
     for node in nodes:
         if isinstance(node, ast.Import):
@@ -84,8 +88,8 @@ def _is_a_library(module: str, problem: Problem) -> bool:
 
 
 def _may_take(module: str, name: str) -> bool:
-    if module == "pytest":
-        return name in _OF_PYTEST
+    if module in _ONLY:
+        return name in _ONLY[module]
     if module == "re" and name == "compile":
         return True
     is_a_module = name in sys.stdlib_module_names and name not in _LIBRARIES and name != "abc"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from grader._code.lint import Function, Trees, parse_all
 from grader._code.sealing import Obstacle
+from grader._core import syntax
 from grader._core.problems import Problem
 
 _MEASURES = {
@@ -24,7 +25,7 @@ _PASSING_IN = "Pass in what the submission should use, and check what it returns
 def seen_in_the_source(trees: Trees, problem: Problem) -> Obstacle | None:
     changing = {name for tree in parse_all(problem, "files/").values() for name in _changed(tree)}
     for file, tree in trees.items():
-        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
+        nodes = [node for node in syntax.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
         harmless = {
             node.func for node in nodes if isinstance(node, ast.Call) and _sizes_a_literal(node)
         }
@@ -36,7 +37,7 @@ def seen_in_the_source(trees: Trees, problem: Problem) -> Obstacle | None:
         ]
         if found:
             line, name, remedy = min(found)
-            functions = (node for node in ast.walk(tree) if isinstance(node, Function))
+            functions = (node for node in syntax.walk(tree) if isinstance(node, Function))
             inside = [f.name for f in functions if f.lineno <= line <= (f.end_lineno or 0)]
             where = f"{file}::{inside[0]}" if inside else f"{file} line {line}"
             return Obstacle(where, f"uses {name}, which can't see into another process", remedy)
@@ -44,7 +45,7 @@ def seen_in_the_source(trees: Trees, problem: Problem) -> Obstacle | None:
 
 
 def _sizes_a_literal(call: ast.Call) -> bool:
-    parts = (part for argument in call.args for part in ast.walk(argument))
+    parts = (part for argument in call.args for part in syntax.walk(argument))
     return _names(call.func) == ["getsizeof"] and not any(isinstance(p, ast.Name) for p in parts)
 
 
@@ -57,7 +58,7 @@ def _uses(node: ast.AST, changing: set[str]) -> Iterator[tuple[str, str]]:
     called = next(iter(_names(node.func))) if isinstance(node, ast.Call) else ""
     checks = isinstance(node, ast.Assert) or called.startswith("assert")
     if checks or called in ("dict", "setitem"):
-        for each in ast.walk(node):
+        for each in syntax.walk(node):
             text = ast.unparse(each) if isinstance(each, ast.Attribute | ast.Constant) else ""
             if text.strip("'") in (_PROCESS_STATE if checks else {"sys.modules"}):
                 yield text.strip("'"), _PASSING_IN
@@ -71,12 +72,12 @@ def _names(node: ast.AST) -> list[str]:
 
 def _changed(tree: ast.Module) -> Iterator[str]:
     """Globals and class attributes that a module's functions change. Each process has its own."""
-    scopes = (node for node in ast.walk(tree) if isinstance(node, ast.Module | ast.ClassDef))
+    scopes = (node for node in syntax.walk(tree) if isinstance(node, ast.Module | ast.ClassDef))
     statements = [each for scope in scopes for each in scope.body]
     targets = (t for each in statements if isinstance(each, ast.Assign) for t in each.targets)
     shared = {target.id for target in targets if isinstance(target, ast.Name)}
     classes = {"cls", *(each.name for each in statements if isinstance(each, ast.ClassDef))}
-    for node in (n for each in statements if isinstance(each, Function) for n in ast.walk(each)):
+    for node in (n for each in statements if isinstance(each, Function) for n in syntax.walk(each)):
         match node:
             case ast.Global(names):
                 yield from names

@@ -5,6 +5,8 @@ import builtins
 import sys
 from collections.abc import Iterable, Iterator
 
+from grader._core import syntax
+
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _Scope = Definition | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _BUILTINS = {*dir(builtins), "__file__"}
@@ -42,7 +44,9 @@ def bound_by(statement: ast.AST) -> Iterator[str]:
 
 
 def read_by(code: ast.AST) -> set[str]:
-    return {n.id for n in ast.walk(code) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    return {
+        n.id for n in syntax.walk(code) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+    }
 
 
 def needed_by(scope: ast.AST) -> set[str]:
@@ -98,7 +102,7 @@ def imported_by(tree: ast.Module) -> set[str]:
     """Every part of every name in its imports."""
     words = (
         getattr(node, "module" if isinstance(node, ast.ImportFrom) else "name") or ""
-        for node in ast.walk(tree)
+        for node in syntax.walk(tree)
         if isinstance(node, ast.ImportFrom | ast.alias)
     )
     return {part for each in words for part in each.split(".")}
@@ -108,7 +112,7 @@ def from_the_submission(trees: Iterable[ast.Module], module: str) -> list[str]:
     """What tests take from it."""
     found: list[str] = []
     for tree in trees:
-        for node in ast.walk(tree):
+        for node in syntax.walk(tree):
             match node:
                 case ast.ImportFrom(name, [ast.alias("*")]) if name == module:
                     found += sorted(needed_by(tree) - _BUILTINS)
@@ -129,7 +133,7 @@ def imports_for(tests: ast.Module, reference: ast.Module | None) -> tuple[list[s
     }
     called = {
         n.func.id
-        for n in ast.walk(tests)
+        for n in syntax.walk(tests)
         if isinstance(n, ast.Call) and isinstance(n.func, ast.Name)
     }
     imports, names = [], []

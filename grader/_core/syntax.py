@@ -28,3 +28,18 @@ def parse(source: str | bytes, *, wholly: bool = False) -> ast.Module | int:
 def tree_of(source: str | bytes, *, wholly: bool = False) -> ast.Module | None:
     parsed = parse(source, wholly=wholly)
     return None if isinstance(parsed, int) else parsed
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, but remembered, since each lint walks the same trees. Change none of it."""
+    if (nodes := vars(root).get("_walked")) is None:
+        nodes = [root]
+        for node in nodes:
+            for field in node._fields:
+                if isinstance(value := getattr(node, field, None), ast.AST):
+                    nodes.append(value)
+                elif type(value) is list:
+                    nodes += [item for item in value if isinstance(item, ast.AST)]
+        if len(nodes) > 1:  # Python shares the leaves between all trees.
+            vars(root)["_walked"] = nodes
+    return nodes

@@ -4,6 +4,7 @@ No code runs here that the message chooses: a tag picks from a closed table, and
 one that `Peer.resolve` vouches for, or a mirror made here.
 """
 
+import array
 import collections
 import enum
 import json
@@ -11,7 +12,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from . import awaiting, classes, frozen, mirrors, shapes
-from .encoder import HEADER
+from .encoder import HEADER, SCALARS, TYPECODES
 from .frozen import Malformed, require
 from .table import Entry
 
@@ -54,18 +55,35 @@ class Decoder:
         self._message, self._work = message, _LEAST_WORK + _WORK_FOR_A_BYTE * len(message)
         nodes, fills, roots, released = _parse(message[HEADER.size : self._blob_at])
         for tag, number, *slots in nodes:
-            cls, *parts = self._resolve(slots)
-            self._values.append(self._build(tag, number, cls, parts))
+            cls, *parts = resolved = self._resolve(slots)
+            if tag == "tuple" and cls is None and resolved is slots:
+                self._values.append(value := tuple(parts))
+                self._hashing[id(value)] = 1, len(parts)
+            else:
+                self._values.append(self._build(tag, number, cls, parts))
         table = self._table
         pending = [
-            ((entry := table.by_number[number]), entry.value, self._resolve(slots))
+            (
+                (entry := table.by_number[abs(number)]),
+                entry.value,
+                self._resolve(slots) if number > 0 else self._unpack(*slots),
+            )
             for number, *slots in fills
         ]
         for gone in filter(None, map(table.by_number.get, released)):
             if not issubclass(type(gone.value), type):
                 table.forget(gone)
         # Keys are hashed last, because an object's hash may depend on its attributes.
-        for fill in sorted(pending, key=lambda fill: bool(fill[0].shape and fill[0].shape.keys)):
+        with_keys = []
+        for entry, value, parts in pending:
+            if type(value) is list and entry.value is value and entry.shape:
+                value[:] = parts
+                table.remember(entry, parts)
+            elif entry.shape and entry.shape.keys:
+                with_keys.append((entry, value, parts))
+            else:
+                self._fill(entry, value, parts)
+        for fill in with_keys:
             self._fill(*fill)
         return self._resolve(roots)
 
@@ -90,17 +108,28 @@ class Decoder:
         ]
 
     def _resolve(self, slots: list[Any]) -> list[Any]:
-        require(type(slots) is list, "slots that are no list")
+        """The very same list, if it refers to no node."""
+        if type(slots) is not list:
+            raise Malformed("slots that are no list")
+        if list not in map(type, slots):
+            return slots
         values = self._values
         return [values[slot[0]] if type(slot) is list else slot for slot in slots]
+
+    def _take(self, size: int) -> bytes:
+        start, self._blob_at = self._blob_at, self._blob_at + size
+        require(start <= self._blob_at <= len(self._message), "missing bytes")
+        return self._message[start : self._blob_at]
+
+    def _unpack(self, typecode: str, count: int) -> list[Any]:
+        require(typecode in TYPECODES.values() and type(count) is int, "a bad array of numbers")
+        return array.array(typecode, self._take(8 * count)).tolist()
 
     def _build(self, tag: str, number: Any, cls: Any, parts: list[Any]) -> Any:
         if tag == "known":
             return self._table.by_number[parts[0]].value
         if tag == "raw":
-            start, self._blob_at = self._blob_at, self._blob_at + parts[0]
-            require(start <= self._blob_at <= len(self._message), "missing bytes")
-            return self._message[start : self._blob_at]
+            return self._take(parts[0])
         if tag in frozen.FROZEN and cls is None:
             return self._frozen(tag, parts)
         if tag == "member":
@@ -112,7 +141,8 @@ class Decoder:
         require(
             theirs and number not in self._table.by_number, "a number that isn't theirs to give"
         )
-        value = self._numbered(tag, cls, parts)
+        is_a_list = tag == "list" and cls is None and not parts
+        value = [] if is_a_list else self._numbered(tag, cls, parts)
         self._table.add(
             value, number, shapes.SHAPES.get(tag), borrowed=tag not in ("class", "named")
         )
@@ -171,7 +201,9 @@ class Decoder:
         return value
 
     def _cost_of_hashing(self, items: list[Any]) -> tuple[int, int]:
-        inner = [*filter(None, map(self._hashing.get, map(id, items)))]
+        inner = []
+        if not SCALARS.issuperset(map(type, items)):
+            inner = [*filter(None, map(self._hashing.get, map(id, items)))]
         if not inner:
             return 1, len(items)
         size = len(items) + sum(size for _, size in inner)

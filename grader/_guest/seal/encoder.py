@@ -3,14 +3,16 @@
 A message is a length, flat JSON and raw bytes. The JSON is `[nodes, fills, roots, released]`.
 A slot is a JSON scalar, or `[n]` for the nth node. A node is `[tag, number, class, *slots]` and
 refers only to earlier nodes; `number` is its place in the table, if it has one. A fill is
-`[number, *slots]` and gives a mutable object its contents.
+`[number, *slots]` and gives a mutable object its contents. For a long list of numbers it is
+`[-number, typecode, count]`, and they follow the nodes' raw bytes as an array.
 """
 
+import array
 import enum
 import json
 import struct
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import classes, frozen, shapes
@@ -23,7 +25,10 @@ if TYPE_CHECKING:
 
 HEADER = struct.Struct("!I")
 SCALARS = frozenset({str, float, bool, type(None)})
-_SMALL = 1 << 2000  # Python reads at least 640 digits, whatever its limit is set to.
+# Python reads at least 640 digits, whatever its limit is set to.
+_LEAST, _MOST = -1 << 2000, 1 << 2000
+_WORTH_A_SURVEY, _WORTH_PACKING = 8, 64
+TYPECODES = {int: "q", float: "d"}
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 # A node's tag, whether the table keeps it, its class, and its parts.
@@ -46,15 +51,21 @@ class Encoder:
             self._unfilled = self._changed_within([*roots, *watched])
         else:
             self._unfilled = changed
-        root_slots, fills = self._slots_of(roots), []
+        root_slots = self._slots_of(roots)
+        fills: list[list[Any]] = []
+        arrays = []
         for entry in self._unfilled:  # It grows as new containers are found.
             assert entry.shape is not None
             parts = entry.shape.parts(entry.value)
             self._table.remember(entry, parts)
-            fills.append([entry.number, *self._slots_of(parts)])
+            if len(parts) > _WORTH_PACKING and (words := _packed(parts)):
+                arrays.append(words)
+                fills.append([-entry.number, words.typecode, len(words)])
+            else:
+                fills.append([entry.number, *self._slots_of(parts)])
         released = [] if changed is None else self._table.release_unused()
         text = _JSON([self._nodes, fills, root_slots, released]).encode("utf-8", "surrogatepass")
-        return b"".join([HEADER.pack(len(text)), text, *self._blob])
+        return b"".join([HEADER.pack(len(text)), text, *self._blob, *arrays])
 
     def _changed_within(self, pending: list[Any]) -> list[Entry]:
         changed, visited = [], set()
@@ -80,7 +91,9 @@ class Encoder:
     def _add_nodes(self, values: list[Any]) -> None:
         """Parts first, and without recursion: a linked list of tuples may be very deep."""
         slots, opened = self._slots, set()
-        stack: list[tuple[Any, _Description | None]] = [(value, None) for value in reversed(values)]
+        stack: list[tuple[Any, _Description | None]] = [
+            (value, None) for value in reversed(self._without_the_common(values))
+        ]
         while stack:
             value, description = stack.pop()
             if id(value) in slots:
@@ -89,16 +102,33 @@ class Encoder:
                 if id(value) in opened:
                     raise Malformed("an immutable value that holds itself")
                 description = self._describe(value)
-                needed = (
-                    []
-                    if description[0] == "raw"
-                    else _needing_nodes((description[2], *description[3]))
-                )
-                if needed := [part for part in needed if id(part) not in slots]:
+                parts = () if description[0] == "raw" else (description[2], *description[3])
+                if needed := self._without_the_common(_needing_nodes(parts)):
                     opened.add(id(value))
                     stack += [(value, description), *((part, None) for part in needed)]
                     continue
             self._emit(value, *description)
+
+    def _without_the_common(self, values: list[Any]) -> list[Any]:
+        """Adds, the short way, those that wait for no other node. Returns those still to add."""
+        slots, nodes, table, rest = self._slots, self._nodes, self._table, []
+        for value in values:
+            if (key := id(value)) in slots:
+                continue
+            if (cls := type(value)) is tuple and not _needing_nodes(value):
+                nodes.append(["tuple", None, None, *value])
+            elif entry := table.by_id.get(key):
+                nodes.append(["known", None, None, entry.number])
+            elif cls is list or cls is dict:
+                entry = table.add(value, None, shapes.SHAPES[cls.__name__], borrowed=True)
+                self._unfilled.append(entry)
+                nodes.append([cls.__name__, entry.number, None])
+            else:
+                rest.append(value)
+                continue
+            slots[key] = [len(nodes) - 1]
+            self._alive.append(value)
+        return rest
 
     def _emit(self, value: Any, tag: str, kept: bool, cls: Any, parts: Sequence[Any]) -> None:
         number, shape = None, shapes.SHAPES.get(tag)
@@ -121,8 +151,6 @@ class Encoder:
             return "raw", False, None, (len(value),)
         if cls in frozen.TAGS:
             return frozen.TAGS[cls], False, None, frozen.FROZEN[frozen.TAGS[cls]].parts(value)
-        if entry := self._table.by_id.get(id(value)):
-            return "known", False, None, (entry.number,)
         if tag := shapes.TAGS.get(cls) or shapes.numpy_tag(value):
             return tag, True, None, shapes.SHAPES[tag].setup(value)
         if tag := frozen.numpy_tag(value):
@@ -157,9 +185,23 @@ class Encoder:
         return frozen.TAGS[base], True, kind, frozen.FROZEN[frozen.TAGS[base]].parts(value)
 
 
-def _needing_nodes(values: Iterable[Any]) -> list[Any]:
+def _packed(parts: list[Any]) -> "array.array[Any] | None":
+    if (kind := type(parts[0])) not in TYPECODES or {*map(type, parts)} != {kind}:
+        return None
+    try:
+        return array.array(TYPECODES[kind], parts)
+    except OverflowError:
+        return None
+
+
+def _needing_nodes(values: Sequence[Any]) -> list[Any]:
+    if len(values) > _WORTH_A_SURVEY:
+        if (kinds := {*map(type, values)}) <= SCALARS:
+            return []
+        if kinds == {int} and min(values) > _LEAST and max(values) < _MOST:
+            return []
     return [
         value
         for value in values
-        if (cls := type(value)) not in SCALARS and not (cls is int and -_SMALL < value < _SMALL)
+        if (cls := type(value)) not in SCALARS and not (cls is int and _LEAST < value < _MOST)
     ]

@@ -20,6 +20,7 @@ from .shapes import MOST_BYTES
 from .table import Table
 
 FRAMES_TO_TALK = 60
+_USUAL_MESSAGE = 4096
 _FRAMES_TO_ANSWER = 7  # Fewer than it uses, so that endless recursion across the seal still ends.
 _PLAIN_REQUESTS: dict[str, Any] = {
     "get": getattr,
@@ -109,7 +110,8 @@ class Peer:
     def send(self, what: str, values: Sequence[Any], watched: Sequence[Any] = ()) -> None:
         try:
             body = Encoder(self).encode([what, self.news(), *values], watched)
-            require(len(body) <= MOST_BYTES, f"more than {MOST_BYTES >> 20} MB at once")
+            if len(body) > MOST_BYTES:
+                raise Malformed(f"more than {MOST_BYTES >> 20} MB at once")
         except (Malformed, MemoryError) as error:
             self.broken(error, sending=True)
         try:
@@ -119,10 +121,12 @@ class Peer:
 
     def receive(self) -> tuple[str, list[Any]]:
         try:
-            (size,) = HEADER.unpack(read_exactly(self._read, HEADER.size))
+            start = self._read(_USUAL_MESSAGE)  # The sides take turns, so it is all one message.
+            start += read_exactly(self._read, max(HEADER.size - len(start), 0))
+            (size,), body = HEADER.unpack_from(start), start[HEADER.size :]
             require(size > 0, "something too large or too unusual (its output says which)")
-            require(size <= MOST_BYTES, "garbage")
-            roots = Decoder(self).decode(read_exactly(self._read, size))
+            require(len(body) <= size <= MOST_BYTES, "garbage")
+            roots = Decoder(self).decode(body + read_exactly(self._read, size - len(body)))
             require(len(roots) > 2 and type(roots[0]) is str, "a message without a meaning")
             self.hear(roots[1])
         except EOFError:

@@ -24,12 +24,12 @@ class Entry:
         self.number, self.value, self.shape = number, value, shape
         self.borrowed = borrowed  # The other side has no use for it once this side has none.
         self.seen: list[Any] = []  # Its parts, as the other side has them.
-        self.cost = 0
+        self.cost = _COST_OF_AN_ENTRY
 
     def changed(self) -> bool:
         if self.shape is None:
             return False
-        now = self.shape.parts(self.value)
+        now = self.value if type(self.value) is list else self.shape.parts(self.value)
         if self.shape.raw:
             return now != self.seen
         return len(now) != len(self.seen) or not all(map(is_, now, self.seen))
@@ -57,7 +57,8 @@ class Table:
             number = self._next = self._next + 2
         entry = self.by_number[number] = Entry(number, value, shape, borrowed)
         self.by_id.setdefault(id(value), entry)
-        self.remember(entry, [])
+        self._cost += _COST_OF_AN_ENTRY
+        self._credit += 4 * _COST_OF_AN_ENTRY
         return entry
 
     def remember(self, entry: Entry, parts: list[Any]) -> None:
@@ -65,7 +66,8 @@ class Table:
         growth = _COST_OF_AN_ENTRY + size - entry.cost
         entry.seen, entry.cost = parts, entry.cost + growth
         self._cost += growth
-        self._credit += 4 * max(growth, 0)
+        if growth > 0:
+            self._credit += 4 * growth
 
     def look(self) -> list[Entry] | None:
         """The entries that have changed, or None if a look can't be afforded yet."""

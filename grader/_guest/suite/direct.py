@@ -1,7 +1,7 @@
-"""Calling test functions without pytest's session, where that would only have called them.
+"""Calling tests without pytest's session, where that would only have called them.
 
 Most of a job's time goes on collection and hooks. The reference's run, which is always pytest's,
-says whether every test is a plain function that needs no fixture, and with what it is called.
+says whether every test is a function or method that needs no fixture, and with what it is called.
 """
 
 import functools
@@ -12,41 +12,26 @@ import sys
 import types
 import unittest
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
-from _pytest.mark import ParameterSet
 
 from .. import patches
 from ..events import Event
 from ..wire import Message
+from . import addresses
 from .bytecode import Cache
 from .reporter import Reporter
 
-_MARKS_THAT_ACT = {"skipif", "xfail", "filterwarnings", "usefixtures"}
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+_RETURNS_ITS_VERDICT = "It is deprecated to return a value that is not None from a test case"
 
 
-def address(family: list[Any]) -> Message | None:
-    """How to reach a function's tests directly, if that gives the very calls that pytest makes."""
-    first = family[0]
-    if type(first) is not pytest.Function or first.cls is not None:
-        return None
-    given = [getattr(getattr(item, "callspec", None), "params", {}) for item in family]
-    calls = _calls(vars(first.module).get(first.originalname)) or []
-    same = len(calls) == len(given) and all(
-        {*call} == {*params} == {*item.fixturenames}
-        and all(call[name] is params[name] for name in call)
-        and not any(mark.name in _MARKS_THAT_ACT for mark in item.iter_markers())
-        for item, call, params in zip(family, calls, given, strict=True)
-    )
-    if not same:
-        return None
-    return {
-        "file": first.nodeid.partition("::")[0],
-        "module": first.module.__name__,
-        "name": first.originalname,
-    }
+class _Test(NamedTuple):
+    holder: Any  # Its class, or None.
+    member: str
+    function: Any
+    arguments: dict[str, Any]
 
 
 def run(reporter: Reporter, compiled: Cache, families: list[Message], wanted: set[str]) -> bool:
@@ -62,17 +47,17 @@ def run(reporter: Reporter, compiled: Cache, families: list[Message], wanted: se
                     reporter, compiled, family["file"], family["module"]
                 )
             if (module := modules[family["file"]]) is not None:
-                function = vars(module).get(family["name"])
-                if len(calls := _calls(function) or []) != len(family["tests"]):
+                holder, function = addresses.look_up(module, family)
+                if len(calls := addresses.calls_of(function) or []) != len(family["tests"]):
                     return False
                 tests += [
-                    (name, function, call)
+                    (name, _Test(holder, family["name"], function, call))
                     for name, call in zip(family["tests"], calls, strict=True)
                     if name in wanted
                 ]
     reporter.collected()
-    for name, function, arguments in tests:
-        if not reporter.run(name, functools.partial(_call, reporter, name, function, arguments)):
+    for name, test in tests:
+        if not reporter.run(name, functools.partial(_call, reporter, name, test)):
             break
     return True
 
@@ -105,46 +90,60 @@ def _import(name: str, path: str, compiled: Cache) -> types.ModuleType:
     return module
 
 
-def _calls(function: Any) -> list[dict[str, Any]] | None:
-    """The arguments that its `parametrize` marks give, in pytest's order."""
-    if not callable(function):
-        return None
-    calls: list[dict[str, Any]] = [{}]
-    for mark in getattr(function, "pytestmark", ()):
-        if mark.name == "parametrize":
-            if (
-                len(mark.args) != 2
-                or mark.kwargs.keys() - {"ids"}
-                or type(mark.args[1]) not in (list, tuple, range)
-            ):
-                return None
-            names, rows = mark.args
-            single = isinstance(names, str) and "," not in names
-            names = (
-                [n.strip() for n in names.split(",") if n.strip()]
-                if isinstance(names, str)
-                else names
-            )
-            values = [
-                row.values if type(row) is ParameterSet else (row,) if single else row
-                for row in rows
-            ]
-            if any(type(row) not in (list, tuple) or len(row) != len(names) for row in values):
-                return None
-            calls = [call | dict(zip(names, row, strict=True)) for call in calls for row in values]
-    return calls
-
-
-def _call(reporter: Reporter, name: str, function: Any, arguments: dict[str, Any]) -> None:
+def _call(reporter: Reporter, name: str, test: _Test) -> None:
     reporter.watch_comparisons()
+    outcomes, (holder, member, function, arguments) = _Outcomes(reporter), test
     try:
-        with (
-            warnings.catch_warnings(record=True),
-            reporter.body_of(name, function, arguments, None),
-        ):
-            if function(**arguments) is not None:
-                raise pytest.PytestReturnNotNoneWarning
-    except _SKIPS as skipped:
-        reporter.skip = f"Skipped: {skipped}"
+        with warnings.catch_warnings(record=True):
+            is_a_case = holder and issubclass(holder, unittest.TestCase)
+            instance = holder and (holder(member) if is_a_case else holder())
+            function = getattr(instance, member) if holder else function
+            with reporter.body_of(name, function, arguments, instance):
+                if is_a_case:
+                    warnings.filterwarnings("error", _RETURNS_ITS_VERDICT)
+                    instance(result=outcomes)
+                elif function(**arguments) is not None:
+                    raise pytest.PytestReturnNotNoneWarning
     except BaseException as error:
-        reporter.failures.append(reporter.explainer.explain(error))
+        outcomes.note(error)
+
+
+class _Outcomes:
+    """Passes on how a test ended. A TestCase calls the `add` methods."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter, self.failfast = reporter, False
+
+    def note(self, error: BaseException, *, is_a_part: bool = False) -> None:
+        reporter = self._reporter
+        if not isinstance(error, _SKIPS):
+            # Only the first is shown, and a test may have thousands of failing subtests.
+            first = reporter.failures[0] if reporter.failures else reporter.explainer.explain(error)
+            reporter.failures.append(first)
+        elif is_a_part:
+            reporter.skipped_parts += 1
+        else:
+            reporter.skip = f"Skipped: {error}"
+
+    def addError(self, test: Any, err: Any) -> None:
+        self.note(err[1])
+
+    addFailure = addError
+
+    def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        if err:
+            self.note(err[1], is_a_part=True)
+
+    def addSkip(self, test: Any, reason: str) -> None:
+        self.note(unittest.SkipTest(reason), is_a_part=type(test).__name__ == "_SubTest")
+
+    def addExpectedFailure(self, test: Any, err: Any) -> None:
+        self._reporter.skip = "Expected to fail"
+
+    def addUnexpectedSuccess(self, test: Any) -> None:
+        self.note(AssertionError("Unexpected success"))
+
+    def _ignore(self, *_: object) -> None:
+        pass
+
+    startTest = stopTest = addSuccess = addDuration = _ignore

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import pytest
 
 from ..wire import Message
-from . import direct, junit
+from . import addresses, junit
 from .sources import Sources
 
 
@@ -30,12 +30,12 @@ def name_tests(
 def describe(
     items: Sequence[pytest.Item], names: Mapping[pytest.Item, str], sources: Sources
 ) -> list[Message]:
-    addresses = {key: direct.address(members) for key, members in _families(items).items()}
+    places = {key: addresses.address(members) for key, members in _families(items).items()}
     return [
         {
             "name": names[item],
             "family": _family(item),
-            "direct": addresses[_family(item)],
+            "direct": places[_family(item)],
             "origins": _origins(item, sources),
             "points": _mark_value(item, "points"),
             "timeout": _mark_value(item, "timeout"),

@@ -73,10 +73,10 @@ class Suite:
         compiled = bytecode.Cache(layout.problem, request.get("bytecode"))
         reporter = Reporter(request, events, boundary)
         # The reference's first run is always pytest's, and finds what its sealed run counts.
-        chosen = request.get("counted", request["tests"])
+        chosen = set(request.get("counted") or request["tests"] or ())
         families = request.get("direct") if chosen else None
         try:
-            if not (families and direct.run(reporter, compiled, families, {*chosen})):
+            if not (families and direct.run(reporter, compiled, families, chosen)):
                 self._recorder.reporter, self._boundary = reporter, None
                 if self._session is None or request["plugins"] or request["starts_cold"]:
                     self._run_from_cold(request["plugins"])

@@ -110,7 +110,7 @@ def _asserts(statement: ast.stmt) -> bool:
         isinstance(node, ast.Assert | ast.Raise)
         or str(getattr(node, "attr", "")).startswith(("assert", "raises", "exit"))
         or getattr(node, "id", "") == "exit"
-        for node in ast.walk(statement)
+        for node in syntax.walk(statement)
     )
 
 

@@ -46,7 +46,7 @@ class Surroundings:
         # (module, class, attribute): [its owner's dict, its original value, the value last sent]
         self._watched: dict[tuple[str, str, str], list[Any]] = {}
         self._reseeded: set[str] = set()
-        self._environment = _read_environment()
+        self._environment = dict(_environment())
         self._numpy_is_watched = False
         self._levelled: set[str] = set()
         self._settings = self._read_settings()
@@ -71,9 +71,9 @@ class Surroundings:
         if settings != before:
             items += [now for now, then in zip(settings, before, strict=True) if now != then]
             self._settings = settings
-        if (environment := _read_environment()) != self._environment:
+        if (environment := _environment()) != self._environment:
             items += _changes(self._environment, environment)
-            self._environment = environment
+            self._environment = dict(environment)
         if not self._numpy_is_watched and hasattr(sys.modules.get("numpy.random"), "seed"):
             self._numpy_is_watched = True
             self._reseeded.add("numpy_random")
@@ -92,8 +92,10 @@ class Surroundings:
                     else sys.modules["numpy.random"].get_state(),
                 )
             )
-        with contextlib.suppress(ValueError, OSError):
+        try:  # noqa: SIM105  `suppress` is slow, for something done with every message.
             self._streams[0].flush()
+        except (ValueError, OSError):
+            pass
         return tuple(items) or None
 
     def replay(self, news: Any) -> None:
@@ -171,12 +173,9 @@ class Surroundings:
         for key, state in self._watched.items():
             space, original, sent = state
             now = space.get(key[2], _ABSENT)
-            if (
-                now is not sent
-                and key[0] == "sys"
-                and key[2] in _STREAMS
-                and self._is_captured(key[2], None)
-            ):
+            if now is sent:
+                continue
+            if key[0] == "sys" and key[2] in _STREAMS and self._is_captured(key[2], None):
                 now = original
             if now is not sent:
                 state[2] = now
@@ -204,19 +203,17 @@ class Surroundings:
             self._watch(target, name)
 
 
-def _read_environment() -> dict[Any, Any]:
+def _environment() -> Any:
     """Undecoded where it can be, since this is read for every message."""
-    variables = dict(getattr(os.environ, "_data", os.environ))
-    for name in ("PYTEST_CURRENT_TEST", b"PYTEST_CURRENT_TEST"):
-        variables.pop(name, None)  # A test's id often holds its expected value.
-    return variables
+    return getattr(os.environ, "_data", os.environ)
 
 
-def _changes(before: dict[Any, Any], now: dict[Any, Any]) -> list[tuple[Any, ...]]:
+def _changes(before: dict[Any, Any], now: Any) -> list[tuple[Any, ...]]:
     return [
         ("variable", os.fsdecode(name), os.fsdecode(now[name]) if name in now else None)
-        for name in now | before
-        if now.get(name) != before.get(name)
+        for name in {**now, **before}
+        # A test's id often holds its expected value.
+        if now.get(name) != before.get(name) and os.fsdecode(name) != "PYTEST_CURRENT_TEST"
     ]
 
 

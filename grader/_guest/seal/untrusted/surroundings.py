@@ -70,8 +70,10 @@ class Surroundings:
     def news(self) -> tuple[Any, ...] | None:
         for stream in (sys.stdout, sys.stderr, sys.__stdout__):
             if type(stream).__module__ == "_io":  # Flushing one that is lent would be a request.
-                with contextlib.suppress(Exception):
+                try:  # noqa: SIM105  `suppress` is slow, for something done with every message.
                     stream.flush()  # type: ignore[union-attr]
+                except Exception:
+                    pass
         items, self._records = self._records, []
         for name, diversion in zip(("stdout", "stderr"), self._diversions, strict=True):
             if data := diversion.take():
