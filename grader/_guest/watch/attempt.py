@@ -85,6 +85,7 @@ class Attempt:
     def _start(self) -> None:
         request = self._request
         suite = {"events": self._pipe_to(self._on_events), "output": self._pipe_to(self._on_output)}
+        self._chatty = self._channels.descriptors()
         # The process that runs the submission says where it was when it was stopped.
         submission = suite if not request["sealed"] else {"output": os.dup(suite["output"])}
         submission["traceback"] = self._pipe_to(self._traceback.add)
@@ -143,6 +144,8 @@ class Attempt:
                 if now > give_up:
                     return
                 self._channels.wait(0.1)
+                if progress.ready and self._resident and not progress.needs_the_clock:
+                    self._doze()
             elif limits.exceeded:
                 self._stop = limits.exceeded
             elif limits.seconds - progress.credit > progress.budget.deadline:
@@ -154,6 +157,16 @@ class Attempt:
                     limits.look()
         if progress.ready and (self._stop or self._request["tests"] is None):
             limits.read_clock()
+
+    def _doze(self) -> None:
+        """Most jobs are over before the first look, and waking for each event would slow them."""
+        channels, progress = self._channels, self._progress
+        assert isinstance(channels, PolledChannels)
+        channels.heed(self._chatty, at_once=False)
+        self._wait_while(
+            lambda: not (progress.done or self._stop), self._limits.next_look - time.monotonic()
+        )
+        channels.heed(self._chatty, at_once=True)
 
     def _finish(self) -> None:
         if self._stop == "exit":

@@ -5,7 +5,7 @@ import os
 import queue
 import select
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 Handler = Callable[[bytes], None]
 
@@ -24,6 +24,9 @@ class PolledChannels:
     def open(self) -> bool:
         return bool(self._handlers)
 
+    def descriptors(self) -> list[int]:
+        return [*self._handlers]
+
     def add(self, descriptor: int, handler: Handler) -> None:
         self._handlers[descriptor] = handler
         self._poll.register(descriptor, select.POLLIN)
@@ -32,6 +35,11 @@ class PolledChannels:
         """Watch a descriptor that `service` reads for itself."""
         self._services[descriptor] = service
         self._poll.register(descriptor, select.POLLIN)
+
+    def heed(self, descriptors: Iterable[int], *, at_once: bool) -> None:
+        """Otherwise what arrives on them waits in the pipe, until the writer closes it."""
+        for descriptor in self._handlers.keys() & descriptors:
+            self._poll.modify(descriptor, select.POLLIN if at_once else 0)
 
     def wait(self, seconds: float) -> None:
         for descriptor, flags in self._poll.poll(max(seconds, 0) * 1000):

@@ -16,6 +16,7 @@ class Progress:
     ) -> None:
         self._wanted: set[str] | None = None if request["tests"] is None else set(request["tests"])
         self._timed = self._wanted is None or "reload" in request["time"]
+        self.needs_the_clock = self._timed or bool(request["time"].get("caps"))
         self._on_ready, self._read_whole_clock = on_ready, read_clock
         # In imported mode the submission could write its own credit.
         self._most_credit = _MOST_CREDIT * request["time"]["seconds"] * request["sealed"]
