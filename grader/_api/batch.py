@@ -14,7 +14,7 @@ from grader._code import grading
 from grader._core import wording
 from grader._core.errors import BrokenProblem, Interrupted
 from grader._core.problems import Problem
-from grader._core.results import Graded, Provenance, Run
+from grader._core.results import Graded, Provenance, Run, compact
 from grader._core.tickets import ProblemSource, Ticket
 from grader._engine.once import Once
 from grader._engine.threads import as_completed
@@ -114,7 +114,7 @@ def _grade(crew: Crew, problems: Once[Problem | BrokenProblem], ticket: Ticket) 
     graded = crew.grade(ticket, problem, submission)
     crew.check_open()  # A job that was cut off by closing has no grade.
     fingerprint = ticket.fingerprint(problem, submission, crew.sandbox.label)
-    return graded._replace(problem_hash=problem.digest, fingerprint=fingerprint)
+    return compact(graded._replace(problem_hash=problem.digest, fingerprint=fingerprint))
 
 
 def _read(source: ProblemSource) -> Problem | BrokenProblem:

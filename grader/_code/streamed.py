@@ -1,5 +1,6 @@
 """Reading a suite's reports. In imported mode, the submission could have written them."""
 
+import functools
 import json
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ def verdicts(attempt: Attempt) -> dict[str, Verdict]:
     """The tests that finished."""
     outputs = dict(zip(attempt.started, attempt.outputs[1:], strict=False))
     return {
-        name: _parse(case)._replace(output=outputs.get(name) or None)
+        name: _read(case)._replace(output=outputs.get(name) or None)
         for name, case in zip(attempt.started, attempt.cases, strict=False)
     }
 
@@ -65,10 +66,15 @@ def load_failures(attempt: Attempt) -> dict[str, Verdict]:
     }
 
 
+def _read(xml: bytes) -> Verdict:
+    # Nothing may precede the element, so no entity can be declared.
+    is_sound = len(xml) <= _MOST_CASE_BYTES and xml.startswith(b"<testcase ")
+    return _parse(xml if is_sound else b"")
+
+
+@functools.lru_cache(maxsize=512)  # Every pass of a test is reported alike, as are many failures.
 def _parse(xml: bytes) -> Verdict:
     try:
-        if len(xml) > _MOST_CASE_BYTES or not xml.startswith(b"<testcase "):
-            raise ValueError  # Nothing may precede the element, so no entity can be declared.
         case: Any = TestCase.fromstring(xml.decode())
         parts = sum(int(each.value) for each in case.child(Properties) or ())
     except (ValueError, TypeError, SyntaxError):

@@ -44,8 +44,15 @@ class Settings(Record):
     mode: Mode | None = None
 
     def or_else(self, fallback: "Settings") -> Self:
-        unset = [name for name in Settings.model_fields if getattr(self, name) is None]
-        return self.model_copy(update={name: getattr(fallback, name) for name in unset})
+        taken = {
+            name: value
+            for name in SETTINGS
+            if getattr(self, name) is None and (value := getattr(fallback, name)) is not None
+        }
+        return self.model_copy(update=taken) if taken else self
+
+
+SETTINGS = tuple(Settings.model_fields)
 
 
 class Job(Settings):

@@ -1,6 +1,7 @@
 """What grading gives. These records are also the JSON reports, field for field."""
 
-from typing import Annotated, Literal, NamedTuple
+import functools
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -143,6 +144,26 @@ class Graded(NamedTuple):
     warnings: tuple[str, ...] = ()
     problem_hash: str | None = None
     fingerprint: str | None = None  # Of all that the result depends on.
+
+
+def compact(graded: Graded) -> Graded:
+    """The same, but sharing the parts that many results have alike. A large run is mostly those."""
+    result = graded.result
+    parts = {"pytest": _shared(result.pytest), "tests": tuple(map(_shared, result.tests))}
+    result = result.model_copy(update=parts)
+    given = _shared_names(frozenset(result.model_fields_set))
+    object.__setattr__(result, "__pydantic_fields_set__", given)
+    return graded._replace(result=result, warnings=_shared(graded.warnings))
+
+
+@functools.lru_cache(maxsize=4096)
+def _shared(part: Any) -> Any:
+    return part
+
+
+@functools.lru_cache(maxsize=64)
+def _shared_names(names: frozenset[str]) -> set[str]:
+    return set(names)
 
 
 def title(run: Run) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from grader._core.errors import JobFault
-from grader._core.jobs import Settings
+from grader._core.jobs import SETTINGS, Settings
 from grader._core.problems import Files, Problem, digest
 
 
@@ -58,7 +58,7 @@ class Ticket:
         settings = self.settings.or_else(problem.settings)
         facts = {
             **self.label(problem),
-            **{name: getattr(settings, name) for name in Settings.model_fields},
+            **{name: getattr(settings, name) for name in SETTINGS},
             "problem_hash": problem.digest,
             "where": where,
             "submission": str(submission)

@@ -3,6 +3,7 @@
 import enum
 import json
 import struct
+import sys
 from collections.abc import Iterator
 from os import _exit, getpid, write  # Bound now: a test may have patched `os` when they are used.
 
@@ -33,6 +34,14 @@ def write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:
         view = view[write(descriptor, view) :]
+
+
+def flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__):
+        try:  # noqa: SIM105  `suppress` is slow, for something done so often.
+            stream.flush()  # type: ignore[union-attr]
+        except Exception:
+            pass  # The submission may have closed or replaced it.
 
 
 class EventWriter:

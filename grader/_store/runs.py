@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from grader._core import wording
 from grader._core.errors import InputError, StoreError
-from grader._core.results import Graded, Result, Run
+from grader._core.results import Graded, Result, Run, compact
 from grader._store.database import Database
 
 _COLUMNS = "result, warnings, problem_hash, fingerprint"
@@ -159,7 +159,8 @@ def _row(graded: Graded) -> tuple[str | None, ...]:
 
 
 def _graded(row: Sequence[Any]) -> Graded:
-    return Graded(Result.model_validate(json.loads(row[0])), tuple(json.loads(row[1])), *row[2:])
+    result = Result.model_validate(json.loads(row[0]))
+    return compact(Graded(result, tuple(json.loads(row[1])), *row[2:]))
 
 
 def _key(id_: str) -> str:

@@ -36,6 +36,8 @@ def shortfall(isolation: Isolation) -> str | None:
 def prepare(plan: Plan, role: Role) -> None:
     """Do once, before forking, the work that is the same for every job."""
     _filter(plan.isolation, role)
+    if role == "submission" and plan.isolation.namespaces:
+        namespaces.hide_the_problem()
     if not plan.isolation.has_own_files:
         _readable_outside()
         semaphores.use_unnamed_semaphores()
@@ -46,8 +48,6 @@ def confine(
 ) -> None:
     """With no `broker_socket`, the calls that would be referred to the supervisor fail."""
     layout, isolation = plan
-    if role == "submission" and isolation.namespaces:
-        namespaces.hide_the_problem()
     if isolation.container:
         if not isolation.broker:
             resource.setrlimit(resource.RLIMIT_NPROC, (MAX_PROCESSES, MAX_PROCESSES))

@@ -14,7 +14,7 @@ LAYOUT = Layout(problem="/grader-problem", scratch="/tmp")
 _NEWNS, _NEWUTS, _NEWIPC = 0x20000, 0x4000000, 0x8000000
 _NEWUSER, _NEWPID, _NEWNET = 0x10000000, 0x20000000, 0x40000000
 _RDONLY, _NOSUID, _NODEV, _NOEXEC, _REMOUNT = 1, 2, 4, 8, 32
-_BIND, _REC, _PRIVATE = 0x1000, 0x4000, 0x40000
+_BIND, _REC, _PRIVATE, _SLAVE, _SHARED = 0x1000, 0x4000, 0x40000, 0x80000, 0x100000
 _DETACH = 2
 
 # Each job's scratch space covers /tmp, so an interpreter that lives there is kept here too.
@@ -65,12 +65,14 @@ def build_root(new_root: str) -> None:
     call("umount2", b".", _DETACH)
     os.chdir("/")
     _make_read_only()
+    _mount("none", "/", flags=_SHARED)
     socket.sethostname("grader")
 
 
 def hide_the_problem() -> None:
-    """From the caller alone, which must then give up the right to mount."""
+    """From the caller and its children, who still see each job's scratch space being mounted."""
     call("unshare", _NEWNS)
+    _mount("none", "/", flags=_REC | _SLAVE)
     call("umount2", LAYOUT.problem.encode(), _DETACH)
 
 

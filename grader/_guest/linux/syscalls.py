@@ -6,6 +6,8 @@ from typing import NoReturn
 
 libc = ctypes.CDLL(None, use_errno=True)
 libc.syscall.restype = ctypes.c_long
+libc.syscall.argtypes = (ctypes.c_long, *[ctypes.c_void_p] * 6)  # Numbers, bytes or None.
+_UNUSED = (0,) * 6
 libc.prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
 _fork = ctypes.PyDLL(None, use_errno=True).fork  # It keeps the interpreter's lock.
 
@@ -56,8 +58,7 @@ PR_SET_NO_NEW_PRIVS = 38
 
 
 def call(name: str, *arguments: object) -> int:
-    words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
-    result: int = libc.syscall(NUMBERS[name], *words)
+    result: int = libc.syscall(NUMBERS[name], *arguments, *_UNUSED[len(arguments) :])
     if result < 0:
         _fail(name)
     return result

@@ -1,14 +1,13 @@
 """Reporting each test as it finishes, whatever ran it."""
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from _pytest.assertion import util as assertion_util
 
 from .. import patches
-from ..events import OUTPUT_MARK, Event, EventWriter, write_all
+from ..events import OUTPUT_MARK, Event, EventWriter, flush_streams, write_all
 from ..peak import peak_memory
 from ..wire import Message
 from . import junit, missing
@@ -43,7 +42,7 @@ class Reporter:
         """Returns whether this process should run another test."""
         self.failures, self.skip, self.skipped_parts = [], None, 0
         missing.Placeholder.used = self.explainer.context = None
-        flush()
+        flush_streams()
         with contextlib.suppress(OSError):
             write_all(_STDOUT, OUTPUT_MARK)
         self.events.send(Event.STARTED, name.encode())
@@ -56,7 +55,7 @@ class Reporter:
         self.failures = self._boundary.amend(name, self.failures)
         if peak_memory() > self._most_memory:
             self.failures.insert(0, Failure("memory", "", spoils_process=True))
-        flush()
+        flush_streams()
         self.events.send(Event.CASE, junit.testcase(name, self._verdict(), self.skipped_parts))
         if spoiled := any(failure.spoils_process for failure in self.failures):
             self.events.note("restart")
@@ -90,9 +89,3 @@ class Reporter:
         first, others = self.failures[0], len(self.failures) - 1
         more = f"\n({others} more failed in this test)" if others and first.message else ""
         return "failure", first.reason, first.message + more
-
-
-def flush() -> None:
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__):
-        with contextlib.suppress(Exception):  # The submission may have closed or replaced it.
-            stream.flush()  # type: ignore[union-attr]

@@ -12,7 +12,7 @@ import pytest
 from _pytest.config import _prepareconfig
 
 from .. import patches
-from ..events import Event, EventWriter
+from ..events import Event, EventWriter, flush_streams
 from ..kit import calls, link, stdio  # noqa: F401  Loaded once here, and not in each job.
 from ..plan import Layout
 from ..seal import rehearsal
@@ -22,7 +22,7 @@ from . import bytecode, direct, residue
 from .boundary import Boundary
 from .missing import Placeholder
 from .recorder import Recorder
-from .reporter import Reporter, flush
+from .reporter import Reporter
 from .sources import Sources
 
 _UNUSED_PLUGINS = (
@@ -99,7 +99,7 @@ class Suite:
 
     def vacate(self, module: str) -> bool:
         """Let go of the last job. Returns whether another may run here."""
-        flush()
+        flush_streams()
         nowhere = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, 1)
         os.dup2(nowhere, 2)
@@ -108,7 +108,7 @@ class Suite:
         traces = self._boundary.release() if self._boundary else None
         self._boundary = None
         is_clean = traces is not None and self._baseline.restore(module, traces)
-        flush()
+        flush_streams()
         return is_clean
 
     def _run_in(self, session: pytest.Session) -> None:

@@ -85,7 +85,6 @@ class Attempt:
     def _start(self) -> None:
         request = self._request
         suite = {"events": self._pipe_to(self._on_events), "output": self._pipe_to(self._on_output)}
-        self._chatty = self._channels.descriptors()
         # The process that runs the submission says where it was when it was stopped.
         submission = suite if not request["sealed"] else {"output": os.dup(suite["output"])}
         submission["traceback"] = self._pipe_to(self._traceback.add)
@@ -162,11 +161,12 @@ class Attempt:
         """Most jobs are over before the first look, and waking for each event would slow them."""
         channels, progress = self._channels, self._progress
         assert isinstance(channels, PolledChannels)
-        channels.heed(self._chatty, at_once=False)
+        chatty = self._on_events, self._on_output
+        channels.heed(chatty, at_once=False)
         self._wait_while(
             lambda: not (progress.done or self._stop), self._limits.next_look - time.monotonic()
         )
-        channels.heed(self._chatty, at_once=True)
+        channels.heed(chatty, at_once=True)
 
     def _finish(self) -> None:
         if self._stop == "exit":

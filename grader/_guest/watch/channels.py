@@ -5,7 +5,7 @@ import os
 import queue
 import select
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 Handler = Callable[[bytes], None]
 
@@ -24,9 +24,6 @@ class PolledChannels:
     def open(self) -> bool:
         return bool(self._handlers)
 
-    def descriptors(self) -> list[int]:
-        return [*self._handlers]
-
     def add(self, descriptor: int, handler: Handler) -> None:
         self._handlers[descriptor] = handler
         self._poll.register(descriptor, select.POLLIN)
@@ -36,10 +33,11 @@ class PolledChannels:
         self._services[descriptor] = service
         self._poll.register(descriptor, select.POLLIN)
 
-    def heed(self, descriptors: Iterable[int], *, at_once: bool) -> None:
-        """Otherwise what arrives on them waits in the pipe, until the writer closes it."""
-        for descriptor in self._handlers.keys() & descriptors:
-            self._poll.modify(descriptor, select.POLLIN if at_once else 0)
+    def heed(self, handlers: Collection[Handler], *, at_once: bool) -> None:
+        """Otherwise what arrives for them waits in the pipe, until the writer closes it."""
+        for descriptor, handler in self._handlers.items():
+            if handler in handlers:
+                self._poll.modify(descriptor, select.POLLIN if at_once else 0)
 
     def wait(self, seconds: float) -> None:
         for descriptor, flags in self._poll.poll(max(seconds, 0) * 1000):

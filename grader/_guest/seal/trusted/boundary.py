@@ -28,6 +28,7 @@ class SealedBoundary(Boundary):
         self, request: Message, sources: Sources, events: EventWriter, pipes: tuple[int, int]
     ) -> None:
         self._events, self._memory = events, request["memory"]
+        self._is_stateless = request.get("stateless") is not None
         self._seal = Seal(sources.layout, request, pipes, events)
         self._audit = Audit(sources.layout, request["module"], self._seal.findings, self._seal)
         self.loader = SealedLoader(request, sources, events, self._seal)
@@ -35,7 +36,7 @@ class SealedBoundary(Boundary):
 
     def install(self) -> None:
         super().install()
-        self._seal.surroundings.install()
+        self._seal.surroundings.install(tests_may_patch=not self._is_stateless)
         self._audit.install()
         # pytest names the folder after the test's id, which often holds the expected value.
         patches.replace(tmpdir, "_mk_tmp", lambda _, factory: factory.mktemp("test", numbered=True))

@@ -54,12 +54,14 @@ class Surroundings:
         self.peak_memory = 0
         self.replayed = False  # Which writes to streams, loggers or the registry of warnings.
 
-    def install(self) -> None:
+    def install(self, *, tests_may_patch: bool) -> None:
+        for name in ("seed", "setstate"):
+            _before(random, name, lambda *_, **__: self._reseeded.add("random"))
+        if not tests_may_patch:
+            return
         for module, names in _OFTEN_REPLACED.items():
             for name in names.split():
                 self._watch(sys.modules[module], name)
-        for name in ("seed", "setstate"):
-            _before(random, name, lambda *_, **__: self._reseeded.add("random"))
         _before(
             mock._patch, "__enter__", lambda patch: self._watch(patch.getter(), patch.attribute)
         )
