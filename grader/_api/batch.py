@@ -106,6 +106,12 @@ class Batch:
         return groups
 
 
+def grade_alone(crew: Crew, ticket: Ticket) -> Graded:
+    """In this thread, and with no run around it."""
+    crew.check_open()
+    return _grade(crew, Once(most=1), ticket)
+
+
 def _grade(crew: Crew, problems: Once[Problem | BrokenProblem], ticket: Ticket) -> Graded:
     problem = problems.get(ticket.problem, lambda: _read(ticket.problem))
     if isinstance(problem, BrokenProblem):

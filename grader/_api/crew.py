@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self, get_args
 
+from grader._core import extras
 from grader._core.choices import MOST_WORKERS, SandboxName
 from grader._core.errors import GraderError, InputError, JobFault
 from grader._engine.cores import usable_cores
@@ -118,6 +119,26 @@ class LocalCrew(Crew):
             worker.hang_up()
         for worker in workers:
             worker.discard()
+
+
+def hire(
+    sandbox: str,
+    workers: int | None,
+    image: str | None,
+    runtime: str | None,
+    ray: str | None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Crew:
+    """`ray` is a cluster's address, or None for this machine."""
+    if ray is None:
+        return LocalCrew(sandbox, workers, image, runtime, meanwhile)
+    check_choices(sandbox, workers)
+    if not isinstance(ray, str):
+        raise InputError(f"ray: {ray!r} is not an address, such as 'auto'")
+    extras.require("ray", "ray", "ray")
+    from grader._api.cluster.crew import ClusterCrew
+
+    return ClusterCrew(ray, sandbox, workers, {"image": image, "runtime": runtime})
 
 
 @functools.cache

@@ -47,9 +47,10 @@ def grade_batch(
     image: str | None = None,
     runtime: str | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> Run:
     """Grade jobs, or a manifest. See `Pool.grade_batch`."""
-    with Pool(workers=workers, sandbox=sandbox, image=image, runtime=runtime) as pool:
+    with Pool(workers=workers, sandbox=sandbox, image=image, runtime=runtime, ray=ray) as pool:
         return pool.grade_batch(
             jobs,
             suite=suite,

@@ -9,7 +9,7 @@ from grader._analysis.totals import assemble
 from grader._core import wording
 from grader._core.choices import DEFAULT_STORE
 from grader._core.errors import InputError, StoreError
-from grader._core.results import Run
+from grader._core.results import Result, Run
 from grader._inputs.reports import read_report
 from grader._store.database import Database
 from grader._store.runs import Runs
@@ -39,6 +39,11 @@ def find_run(run: str, store: Path | None) -> Run:
     else:
         remedy = f"no such run in {path}. `eval-harness runs` lists them."
     raise InputError(f"{run}: no such file, and {remedy}")
+
+
+def some_results(store: Path, name: str, start: int, count: int) -> list[Result]:
+    with _opened(store) as runs:
+        return runs.some(name, start, count) if runs else []
 
 
 def stored_totals(store: Path | None) -> list[Run]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from grader._api import planning
-from grader._api.crew import LocalCrew
+from grader._api.crew import hire
 from grader._api.recording import Recording
 from grader._core.choices import Mode, SandboxName, Scoring
 from grader._core.errors import InputError, Interrupted
@@ -26,7 +26,7 @@ class Pool:
 
     `workers` is the most that run at once, and defaults to the usable cores. Raises SandboxError
     if `sandbox` doesn't work here, and warns if "auto" finds only "process". `image` and `runtime`
-    are for "docker".
+    are for "docker". With `ray`, a cluster's address, the workers are on that cluster.
     """
 
     def __init__(
@@ -36,8 +36,9 @@ class Pool:
         sandbox: SandboxName = "auto",
         image: str | None = None,
         runtime: str | None = None,
+        ray: str | None = None,
     ) -> None:
-        self._crew = LocalCrew(sandbox, workers, image, runtime)
+        self._crew = hire(sandbox, workers, image, runtime, ray)
         self._close = weakref.finalize(self, self._crew.close)
         for warning in self._crew.warnings:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)

@@ -33,7 +33,7 @@ class Recording:
         self._batch, self._crew = batch, crew
         self.path = store_path(store)
         self.fault: StoreError | None = None
-        _make_folder(self.path)
+        make_folder(self.path)
         self._database = Database(self.path)
         self._runs = Runs(self._database)
         try:
@@ -117,7 +117,7 @@ def _name_for(outline: Run) -> str:
     return f"{stem or 'run'}-{stamp}"
 
 
-def _make_folder(store: Path) -> None:
+def make_folder(store: Path) -> None:
     try:
         is_new = not store.parent.exists()
         store.parent.mkdir(parents=True, exist_ok=True)

@@ -48,10 +48,15 @@ _PATH = click.Path(path_type=Path)
 )
 @options.grading
 @options.workers
+@options.ray
 @options.storing
 @options.gates
 def command(
-    manifest: Path | None, more: tuple[Path, ...], workers: int | None, **flags: Any
+    manifest: Path | None,
+    more: tuple[Path, ...],
+    workers: int | None,
+    ray: str | None,
+    **flags: Any,
 ) -> None:
     """Grade many submissions, and store the run.
 
@@ -68,9 +73,9 @@ def command(
     flags["submissions"] = (flags["submissions"], *more) if flags["submissions"] else None
     flags["problem"] = flags["problem"] or None
     flags["k"] = ",".join(flags["k"]) or None
-    from grader._api.crew import LocalCrew
+    from grader._api.crew import hire
 
-    with LocalCrew(workers=workers, **options.for_the_crew(flags)) as crew:
+    with hire(workers=workers, ray=ray, **options.for_the_crew(flags)) as crew:
         from grader._api import planning
         from grader._cli import running
         from grader._core.jobs import Settings

@@ -15,7 +15,7 @@ from grader._core.errors import GraderError
 
 _COMMANDS = (
     *("init", "check", "run", "batch", "runs", "report", "diff"),
-    *("gradebook", "feedback", "similarity", "gradescope", "doctor"),
+    *("gradebook", "feedback", "similarity", "gradescope", "serve", "doctor"),
 )
 
 

@@ -92,6 +92,9 @@ workers = click.option(
     metavar="N",
     help="Jobs to run at once.  [default: the usable cores]",
 )
+ray = click.option(
+    "--ray", metavar="ADDRESS", help="Grade on a Ray cluster: HOST:PORT, ray://HOST:PORT or auto."
+)
 store = click.option(
     "--store",
     callback=a_file,

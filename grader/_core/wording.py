@@ -3,8 +3,8 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -23,6 +23,8 @@ _COMPLAINTS = {
     "string_type": "is not text",
     "path_type": "is not a path",
     "tuple_type": "is not a list",
+    "list_type": "is not a list",
+    "model_attributes_type": "is not an object",
     "dict_type": "is not an object",
     "model_type": "is not an object",
     "bool_parsing": "is not true or false",
@@ -75,13 +77,16 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def first_fault(error: "ValidationError", fields: Iterable[str]) -> str:
-    """`points: "ten" is not a number`"""
-    fault = error.errors()[0]
+    return describe_fault(error.errors()[0], fields)
+
+
+def describe_fault(fault: Mapping[str, Any], fields: Iterable[str]) -> str:
+    """`points: "ten" is not a number`, from one of pydantic's errors."""
     where = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])[1:]
     if fault["type"] == "missing":
-        return f"{where}: is missing. Add it."
+        return f"{where or 'the top level'}: is missing. Add it."
     if fault["type"] == "extra_forbidden":
-        meant = closest(where, fields)
+        meant = closest(str(fault["loc"][-1]), fields)
         remedy = f"Did you mean {meant}?" if meant else f"Use one of: {', '.join(fields)}."
         return f"{where}: is not a setting. {remedy}"
     complaint = _COMPLAINTS.get(fault["type"], "is wrong: {msg}")

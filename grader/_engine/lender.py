@@ -13,8 +13,16 @@ T = TypeVar("T")
 CLOSED = "This pool is closed. Make another."
 
 
+class NoneLeft(Exception):
+    pass
+
+
 class Lender(Generic[T]):
-    def __init__(self, made: Iterable[T], make: Callable[[], T], most: int) -> None:
+    """It makes more as they are needed, up to `most`. Others may be added as they come."""
+
+    def __init__(
+        self, made: Iterable[T] = (), make: Callable[[], T] | None = None, most: int = 0
+    ) -> None:
         self._make, self._most = make, most
         self._lock = threading.Lock()
         self._all = [*made]
@@ -30,25 +38,43 @@ class Lender(Generic[T]):
         try:
             self._ask(turn, purpose)
             if not (given := turn.get()):
-                raise GraderError(CLOSED)
+                raise GraderError(CLOSED) if self._closed else NoneLeft
             yield given[0]
         finally:
             with self._lock:
                 if not given and turn in self._waiting:  # Ctrl-C ended the wait.
                     self._waiting.remove(turn)
                 for thing in given if turn.empty() else turn.get():
-                    if self._waiting:
-                        self._waiting.popleft().put([thing])
-                    else:
-                        self._idle.append((thing, purpose))
+                    if thing in self._all:
+                        self._pass_on(thing, purpose)
+
+    def add(self, thing: T) -> None:
+        with self._lock:
+            self._all.append(thing)
+            self._pass_on(thing, None)
+
+    def retire(self, borrowed: T) -> None:
+        with self._lock:
+            self._all.remove(borrowed)
+
+    def turn_away(self) -> None:
+        """Those who are waiting get NoneLeft."""
+        with self._lock:
+            while self._waiting:
+                self._waiting.pop().put([])
 
     def close(self) -> list[T]:
         """Lend no more, and return all that were made, lent or not."""
         with self._lock:
             self._closed = True
-            while self._waiting:
-                self._waiting.pop().put([])
-            return list(self._all)
+        self.turn_away()
+        return list(self._all)
+
+    def _pass_on(self, thing: T, purpose: object) -> None:
+        if self._waiting:
+            self._waiting.popleft().put([thing])
+        else:
+            self._idle.append((thing, purpose))
 
     def _ask(self, turn: queue.SimpleQueue[list[T]], purpose: object) -> None:
         with self._lock:
@@ -57,7 +83,7 @@ class Lender(Generic[T]):
             elif self._idle:
                 suited = (at for at, (_, last) in enumerate(self._idle) if last == purpose)
                 turn.put([self._idle.pop(next(suited, -1) if purpose else -1)[0]])
-            elif len(self._all) < self._most:
+            elif self._make and len(self._all) < self._most:
                 self._all.append(self._make())
                 turn.put(self._all[-1:])
             else:

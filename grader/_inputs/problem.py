@@ -1,6 +1,7 @@
 """Reading a problem's folder."""
 
 import contextlib
+import dataclasses
 import fnmatch
 import tomllib
 from collections.abc import Iterator
@@ -58,6 +59,12 @@ def read_problem(folder: Path) -> Problem:
     except BrokenProblem as fault:
         raise BrokenProblem(f"{folder}: {fault}") from None
     return Problem(str(folder), settings, files, reference, traits)
+
+
+def read_for_answers(folder: Path) -> Problem:
+    """With what is needed to find the code in a model's answer. Raises BrokenProblem."""
+    problem = read_problem(folder)
+    return dataclasses.replace(problem, traits=problem.traits._replace(brief=brief_of(problem)))
 
 
 def brief_of(problem: Problem) -> Brief:

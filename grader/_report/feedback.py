@@ -10,7 +10,7 @@ from grader._report import html
 
 WITHHELD = "The details are withheld, since this problem has hidden tests."
 # These come from reading the submission, which never ran.
-_BEFORE_RUNNING = ("unreadable", "forbidden")
+BEFORE_RUNNING = ("unreadable", "forbidden")
 _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
@@ -44,7 +44,7 @@ def visible_tests(result: Result, *, show_unsealed: bool) -> list[TestResult]:
         return tests
     withheld = {"message": WITHHELD, "output": None}
     return [
-        test.model_copy(update=withheld) if test.reason not in (None, *_BEFORE_RUNNING) else test
+        test.model_copy(update=withheld) if test.reason not in (None, *BEFORE_RUNNING) else test
         for test in tests
     ]
 

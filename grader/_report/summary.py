@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from grader._analysis import failures
@@ -16,19 +16,31 @@ _COMPARATOR = "pytest"
 Row = dict[str, Any]
 
 
-def summary(run: Run, *, scenario_scores: bool = True) -> dict[str, Any]:
-    totals: dict[str, Any] = {"total": len(run.results), "scores": {_COMPARATOR: run.passed}}
-    if run.errors:
-        totals["errors"] = run.errors
-    if run.missing_tasks:
-        totals["missing_tasks"] = len(run.missing_tasks)
-    if not run.complete:
+def totals_only(
+    name: str, total: int, passed: int, errors: int, *, complete: bool, missing_tasks: int = 0
+) -> dict[str, Any]:
+    totals: dict[str, Any] = {"total": total, "scores": {_COMPARATOR: passed}}
+    if errors:
+        totals["errors"] = errors
+    if missing_tasks:
+        totals["missing_tasks"] = missing_tasks
+    if not complete:
         totals["complete"] = False
-    whole = {"job_id": wording.clip(title(run), 200), "summary": totals}
+    return {"job_id": wording.clip(name, 200), "summary": totals}
+
+
+def summary(
+    run: Run, *, scenario_scores: bool = True, beside: Mapping[str, object] | None = None
+) -> dict[str, Any]:
+    """`beside` is more for its top level, which must fit within the bound too."""
+    counts = len(run.results), run.passed, run.errors
+    missing = len(run.missing_tasks)
+    whole = totals_only(title(run), *counts, complete=run.complete, missing_tasks=missing)
+    whole |= beside or {}
     if scenario_scores:
         try:
             room = MOST_BYTES - len(json.dumps(whole)) - 100  # Less the two keys still to come.
-            totals |= _scenario_scores(run, room)
+            whole["summary"] |= _scenario_scores(run, room)
         except Exception as error:  # The totals are worth having without them.
             logging.getLogger("grader").warning(
                 "warning: the summary of %r has no scenario_scores: %r", whole["job_id"], error

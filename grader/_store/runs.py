@@ -55,6 +55,15 @@ class Runs:
             query = f"SELECT {_COLUMNS} FROM results WHERE run = ? AND position IS NOT NULL"
             return outline, [*map(_graded, db.execute(f"{query} ORDER BY position", (run,)))]
 
+    def some(self, name: str, start: int, count: int) -> list[Result]:
+        query = (
+            f"SELECT {_COLUMNS} FROM results WHERE run = (SELECT id FROM runs WHERE name = ?) "
+            "AND position >= ? AND position < ? ORDER BY position"
+        )
+        with self._database.transaction(writes=False) as db:
+            rows = db.execute(query, (name, start, start + count))
+            return [_graded(row).result for row in rows]
+
     def start(self, outline: Run, stem: str, source: str) -> Opened:
         """A run without a name gets the first free one that begins with `stem`."""
         with self._database.transaction(writes=True) as db:

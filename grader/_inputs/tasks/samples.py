@@ -49,10 +49,10 @@ def read_answers(
     samples = [_sample(where, record) for where, record in read_records(samples_file)]
     if not samples:
         raise InputError(f'{samples_file}: is empty. Add lines of {{"task_id", "completion"}}.')
-    tasks, missing = _read_tasks(benchmark, {_key(each.task) for each in samples}, tolerance)
+    tasks, missing = read_tasks(benchmark, {task_key(each.task) for each in samples}, tolerance)
     drawn, tickets, written, unknown = collections.Counter[str](), [], {}, []
     for sample in samples:
-        if (task := tasks.get(_key(sample.task))) is None:
+        if (task := tasks.get(task_key(sample.task))) is None:
             unknown.append(sample.task)
             continue
         number, drawn[task.name] = drawn[task.name], drawn[task.name] + 1
@@ -118,21 +118,21 @@ def _sample(where: str, record: Record) -> _Sample:
         raise InputError(f"{where}: {error}") from None
 
 
-def _read_tasks(
-    path: Path, wanted: set[str], tolerance: float | None
+def read_tasks(
+    path: Path, wanted: set[str] | None, tolerance: float | None
 ) -> tuple[dict[str, Task], list[str]]:
-    """The tasks that have samples, and the ids of the rest."""
+    """The tasks that are wanted, by default all, and the ids of the rest."""
     tasks, missing, places = {}, [], dict[str, str]()
     for where, record in read_records(path):
         try:
             Task("", record).check()
             task = Task(_id(record), record, tolerance)
-            if (first := places.setdefault(_key(task.name), where)) != where:
+            if (first := places.setdefault(task_key(task.name), where)) != where:
                 raise InputError(f"{task.name} is also at {first.rpartition(': ')[2]}. Remove one.")
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        if _key(task.name) in wanted:
-            tasks[_key(task.name)] = task
+        if wanted is None or task_key(task.name) in wanted:
+            tasks[task_key(task.name)] = task
         else:
             missing.append(task.name)
     if not places:
@@ -151,7 +151,7 @@ def _id(record: Record) -> str:
     return str(value).strip()
 
 
-def _key(id_: str) -> str:
+def task_key(id_: str) -> str:
     """MBPP's ids are written both as 11 and as Mbpp/11."""
     return found[1] if (found := _MBPP.fullmatch(id_)) else id_
 

@@ -10,7 +10,7 @@ from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.problems import Problem
 from grader._core.tickets import ProblemSource
-from grader._inputs.problem import brief_of, read_problem
+from grader._inputs.problem import read_for_answers
 from grader._inputs.tasks import records
 from grader._inputs.tasks.task import KNOWN_BY, Task
 
@@ -31,9 +31,7 @@ class _Folder:
         return self.folder.name
 
     def read(self) -> Problem:
-        problem = read_problem(self.folder)
-        traits = problem.traits._replace(brief=brief_of(problem))
-        return dataclasses.replace(problem, traits=traits)
+        return read_for_answers(self.folder)
 
 
 def source_for(tests: Any, tolerance: float | None, row: Mapping[str, Any]) -> ProblemSource:

@@ -1,0 +1,91 @@
+"""eval-harness serve"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader._cli import options
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FILE = click.Path(path_type=Path)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("folders", metavar="[DIR]...", nargs=-1, type=_FOLDER)
+@click.option("--problem", multiple=True, type=_FOLDER, metavar="DIR", help="The same as DIR.")
+@click.option(
+    "--benchmark", multiple=True, type=_FILE, metavar="FILE", help="Serve its tasks, by their ids."
+)
+@click.option("--host", default="127.0.0.1", metavar="HOST", help="Beyond loopback needs a token.")
+@click.option(
+    "--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="0 picks one."
+)
+@click.option(
+    "--token-file",
+    type=_FILE,
+    metavar="FILE",
+    help="Holds the token that clients must send.  [default: $EVAL_HARNESS_TOKEN, or none]",
+)
+@click.option(
+    "--max-body", default=32, type=click.IntRange(1, 512), metavar="MB", help="Of one request."
+)
+@click.option(
+    "--max-waiting",
+    default=256,
+    type=click.IntRange(1),
+    metavar="N",
+    help="Requests that may await an answer. More get 429.",
+)
+@click.option(
+    "--max-queued",
+    default=50_000,
+    type=click.IntRange(1),
+    metavar="N",
+    help="Jobs that accepted batches may have left. More get 429.",
+)
+@options.timeout
+@options.scoring
+@options.points
+@options.sandbox
+@options.image
+@options.runtime
+@options.mode
+@options.workers
+@options.ray
+@options.store
+def command(
+    folders: tuple[Path, ...],
+    problem: tuple[Path, ...],
+    benchmark: tuple[Path, ...],
+    host: str,
+    port: int,
+    token_file: Path | None,
+    **flags: Any,
+) -> None:
+    """Grade over HTTP.
+
+    Each DIR is a problem, or a folder of problems. Clients name a problem by its folder's name.
+    """
+    if not (folders or problem or benchmark):
+        raise click.UsageError("Give the problems to serve, or --benchmark.")
+    from grader._core import extras
+
+    extras.require("serve", "serve", "fastapi", "uvicorn")
+    from grader._api.crew import hire
+    from grader._api.history import store_path
+    from grader._core.files import MEGABYTE
+    from grader._core.jobs import SETTINGS, Settings
+    from grader._service import server
+    from grader._service.catalogue import Catalogue
+    from grader._service.gate import Terms
+
+    token = server.read_token(token_file)
+    terms = Terms(token, flags["max_body"] * MEGABYTE, flags["max_waiting"])
+    settings = Settings(**options.take(flags, *SETTINGS))
+    catalogue = Catalogue([*folders, *problem], benchmark, settings)
+    choices = options.take(flags, "sandbox", "workers", "image", "runtime", "ray")
+    with server.bind(host, port, token) as listener, hire(**choices) as crew:
+        server.refuse_a_weak_sandbox(crew, choices["sandbox"])
+        store = store_path(flags["store"])
+        server.serve(listener, crew, catalogue, store, terms, flags["max_queued"])

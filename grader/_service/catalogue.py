@@ -1,0 +1,124 @@
+"""The problems that are served. A client's name for one is only ever looked up here."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from grader._core import text, wording
+from grader._core.errors import BrokenProblem, InputError, Unreadable
+from grader._core.files import MEGABYTE
+from grader._core.jobs import Settings
+from grader._core.problems import Files, Problem
+from grader._core.tickets import ProblemSource, Ticket
+from grader._engine.once import Once
+from grader._inputs.handins import archives, choosing
+from grader._inputs.jobs import problem_folders
+from grader._inputs.problem import read_for_answers
+from grader._inputs.submission import MOST_BYTES
+from grader._inputs.tasks import samples
+from grader._service.messages import Refused, Submission
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Served:
+    name: str
+    source: Callable[[], Problem]
+
+    def read(self) -> Problem:
+        return self.source()
+
+
+class Catalogue:
+    """Folders are read once, as the service starts. Raises InputError."""
+
+    def __init__(
+        self, folders: Sequence[Path], benchmarks: Sequence[Path], settings: Settings
+    ) -> None:
+        self._settings = settings
+        self._served: dict[str, ProblemSource] = {}
+        self._tasks: Once[Problem] = Once(most=256)
+        found = problem_folders(each for folder in folders for each in _problems_in(folder))
+        for name, folder in {each.name: each.folder for each in found.values()}.items():
+            try:
+                problem = read_for_answers(folder)
+            except BrokenProblem as fault:
+                raise InputError(str(fault)) from None
+            self._add(_Served(name, functools.partial(_itself, problem)), folder)
+        for benchmark in benchmarks:
+            for task in samples.read_tasks(benchmark, None, None)[0].values():
+                read = functools.partial(self._tasks.get, task, task.read)
+                self._add(_Served(task.name, read), benchmark)
+
+    def names(self) -> list[str]:
+        return [each.name for each in self._served.values()]
+
+    def check(self, job: Submission, where: str = "") -> None:
+        if samples.task_key(job.problem) not in self._served:
+            raise Refused(
+                404,
+                f"{where}problem: {wording.quote(job.problem)} is not served. "
+                "/v1/problems lists those that are.",
+            )
+
+    def tickets(self, jobs: Sequence[Submission]) -> list[Ticket]:
+        """A job without an id gets `subject/problem`, or else `problem#sample`."""
+        taken, drawn, tickets = {job.id for job in jobs}, collections.Counter[object](), []
+        for job in jobs:
+            source = self._served.get(samples.task_key(job.problem)) or _withdrawn(job.problem)
+            sample = drawn[job.subject, source.name]
+            drawn[job.subject, source.name] += 1
+            if (id_ := job.id) is None:
+                id_ = f"{job.subject}/{source.name}" if job.subject else source.name
+                id_ += f"#{sample}" if sample or not job.subject else ""
+                while id_ in taken:
+                    id_ += "+"
+                taken.add(id_)
+            read = functools.partial(_files_of, job)
+            number = None if job.completion is None else sample
+            tickets.append(Ticket(id_, source, read, self._settings, job.subject, number, job.tags))
+        return tickets
+
+    def _add(self, source: _Served, origin: Path) -> None:
+        if self._served.setdefault(samples.task_key(source.name), source) is not source:
+            raise InputError(f"{origin}: {source.name} is served already. Serve only one of them.")
+
+
+def _problems_in(folder: Path) -> list[Path]:
+    """A problem, or a folder of them."""
+    inside = [each.parent for each in sorted(folder.glob("[!.]*/tests")) if each.is_dir()]
+    return [folder] if (folder / "tests").is_dir() or not inside else inside
+
+
+def _itself(problem: Problem) -> Problem:
+    return problem
+
+
+@functools.cache
+def _withdrawn(name: str) -> ProblemSource:
+    """For a batch that was accepted before a restart."""
+
+    def read() -> Problem:
+        raise BrokenProblem(f"{name}: is no longer served.")
+
+    return _Served(name, read)
+
+
+def _files_of(job: Submission, problem: Problem) -> Files:
+    if job.files is not None:
+        contents = {name: each.encode(errors="replace") for name, each in job.files.items()}
+        entries = [
+            archives.Entry(name, len(each), functools.partial(bytes, each))
+            for name, each in contents.items()
+            if not archives.is_litter(name)
+        ]
+        return choosing.submission_from(entries, problem, job.problem)
+    if job.source is None:
+        return samples.submission_from(samples.text_of(job.completion), problem)
+    try:
+        if len(source := text.as_source(job.source)) > MOST_BYTES:
+            raise ValueError(f"is over the limit of {MOST_BYTES // MEGABYTE} MB")
+        return {problem.module_file: text.python_source(source)}
+    except ValueError as error:
+        raise Unreadable(f"The source {error}.") from None

@@ -1,0 +1,130 @@
+"""What clients send, and what they get. These are also the OpenAPI schemas."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from grader._core.results import Counts, TestResult
+
+_Label = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+def _relative(name: str) -> str:
+    if "\\" in name or not {"", ".", ".."}.isdisjoint(name.split("/")):
+        raise ValueError("is not a relative path with / between its folders")
+    return name
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class Submission(_Request):
+    """One job. Give exactly one of `source`, `files` and `completion`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"problem": "two_sum", "source": "def two_sum(numbers, target): ..."}]
+        }
+    )
+
+    problem: _Label = Field(description="A name from /v1/problems.")
+    source: str | None = Field(None, description="One Python file, graded as it is.")
+    files: dict[Annotated[_Label, AfterValidator(_relative)], str] | None = Field(
+        None, description="A student's text files, notebooks included, by relative path."
+    )
+    completion: str | list[dict[str, Any]] | None = Field(
+        None, description="A model's answer, as text or chat messages. Its code is found in it."
+    )
+    id: _Label | None = None
+    subject: _Label | None = Field(None, description="The student or the model.")
+    tags: Annotated[tuple[_Label, ...], Field(max_length=50)] = ()
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_work(self) -> Self:
+        if [self.source, self.files, self.completion].count(None) != 2:
+            raise ValueError("needs exactly one of source, files and completion")
+        return self
+
+
+class Batch(_Request):
+    suite: _Label = "served"
+    jobs: list[Submission] = Field(min_length=1)
+
+
+class Hidden(BaseModel):
+    """All that is told of the hidden tests."""
+
+    passed: int
+    failed: int
+    points: float
+    earned_points: float
+
+
+class Grade(BaseModel):
+    """A report's result, less the source and the hidden tests. `pytest` counts those too."""
+
+    schema_version: int
+    id: str
+    problem: str
+    subject: str | None
+    sample: int | None
+    tags: tuple[str, ...]
+    status: Literal["passed", "failed", "error"]
+    base_passed: bool | None
+    reason: str | None
+    message: str | None
+    pytest: Counts
+    earned_points: float | None
+    possible_points: float
+    score_percent: float | None
+    sandbox: str | None
+    mode: str | None
+    tests: tuple[TestResult, ...]
+    hidden: Hidden
+
+
+class Progress(BaseModel):
+    """At most 256,000 bytes, however large the batch."""
+
+    job_id: str = Field(description="The batch's id, which is also its run's name in the store.")
+    state: Literal["queued", "running", "done"]
+    jobs: int
+    summary: dict[str, Any] = Field(
+        description="As `report --format summary` writes it. Until it is done, only the totals."
+    )
+
+
+class Page(BaseModel):
+    results: list[Grade]
+    next_offset: int | None = Field(description="Null after the last.")
+
+
+class Problems(BaseModel):
+    problems: list[str]
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"] = Field(
+        description="Degraded if the last job met a sandbox fault, or a batch can't be stored."
+    )
+    sandbox: str
+    workers: int
+    queued_jobs: int
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+class Refused(Exception):
+    """A request that is answered with an error status."""
+
+    def __init__(self, status: int, detail: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(detail)
+        self.status, self.headers = status, headers
+
+
+def try_later(why: str, seconds: float, status: int = 429) -> Refused:
+    wait = min(max(round(seconds), 1), 3600)
+    return Refused(status, f"{why} Try again in {wait} s.", {"Retry-After": str(wait)})

@@ -1,0 +1,145 @@
+"""The application."""
+
+import asyncio
+from concurrent.futures import Executor
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+
+from grader._api.batch import grade_alone
+from grader._api.crew import Crew
+from grader._core import wording
+from grader._core.errors import GraderError
+from grader._service import discretion, messages
+from grader._service.backlog import Backlog
+from grader._service.catalogue import Catalogue
+from grader._service.gate import Gate, Reply, Terms, reply_to
+from grader._service.messages import Refused, try_later
+from grader._service.watch import Watch
+
+_MEANINGS = {
+    400: "The body is not JSON",
+    401: "The token is missing or wrong",
+    403: "There is no token, and the host or origin is not loopback",
+    404: "No such problem or batch",
+    409: "The key was used for another batch, or the batch isn't done",
+    410: "The results are no longer in the store",
+    413: "Too large",
+    415: "The content type is not JSON",
+    422: "A field is wrong",
+    429: "Busy. Wait for the seconds in Retry-After",
+    503: "The store can't be used, or the service is stopping",
+}
+_OF_A_BODY = (400, 404, 413, 415, 422, 429)
+
+
+def _refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {each: {"model": messages.Refusal, "description": _MEANINGS[each]} for each in statuses}
+
+
+def application(
+    crew: Crew,
+    catalogue: Catalogue,
+    backlog: Backlog,
+    watch: Watch,
+    threads: Executor,
+    terms: Terms,
+) -> FastAPI:
+    app = FastAPI(
+        title="eval-harness",
+        summary="Grades submissions against pytest tests, in a sandbox.",
+        version=crew.versions()["eval-harness"],
+        redoc_url=None,
+        default_response_class=Reply,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # The gate checks the token. This only describes it.
+    secured = [Depends(HTTPBearer(auto_error=False))] if terms.token else []
+    v1 = APIRouter(prefix="/v1", dependencies=secured, responses=_refusals(401, 403, 503))
+
+    @app.get("/health")
+    def health() -> messages.Health:
+        """It needs no token."""
+        return messages.Health(
+            status="degraded" if watch.sandbox_is_failing or backlog.is_stuck else "ok",
+            sandbox=crew.sandbox.name,
+            workers=crew.size,
+            queued_jobs=backlog.jobs_left(),
+        )
+
+    @v1.get("/problems")
+    def list_problems() -> messages.Problems:
+        return messages.Problems(problems=catalogue.names())
+
+    @v1.post("/grade", response_model=messages.Grade, responses=_refusals(*_OF_A_BODY))
+    async def grade(job: messages.Submission) -> Reply:
+        """Grade one submission now. It is not stored. A wrong answer is a 200 too."""
+        catalogue.check(job)
+        (ticket,) = catalogue.tickets([job])
+        graded = await asyncio.wrap_future(threads.submit(grade_alone, crew, ticket))
+        watch.note(graded.result)
+        watch.warn(graded.warnings)
+        return Reply(discretion.grade_of(graded.result).model_dump())
+
+    @v1.post(
+        "/batches",
+        status_code=202,
+        response_model=messages.Progress,
+        responses=_refusals(*_OF_A_BODY, 409),
+    )
+    def submit_batch(
+        batch: messages.Batch,
+        idempotency_key: Annotated[
+            str | None, Header(description="Sending it again gives the same batch, not another.")
+        ] = None,
+    ) -> Reply:
+        """Accept a batch. From then on it survives a restart."""
+        progress = backlog.accept(batch, idempotency_key)
+        return Reply(progress, 202, {"Location": f"/v1/batches/{progress['job_id']}"})
+
+    @v1.get("/batches/{job_id}", response_model=messages.Progress, responses=_refusals(404, 422))
+    def poll_batch(job_id: str) -> Reply:
+        return Reply(backlog.progress(job_id))
+
+    @v1.get(
+        "/batches/{job_id}/results",
+        response_model=messages.Page,
+        responses=_refusals(404, 409, 410, 422),
+    )
+    def batch_results(
+        job_id: str,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    ) -> Reply:
+        """A finished batch's grades, in the order of its jobs."""
+        return Reply(backlog.page(job_id, offset, limit).model_dump())
+
+    async def refuse(request: Request, error: Exception) -> Reply:
+        if isinstance(error, RequestValidationError):
+            return reply_to(_invalid(error, request.url.path))
+        if isinstance(error, Refused):
+            return reply_to(error)
+        watch.warn([str(error)])  # It may name the server's files.
+        return reply_to(try_later("The service can't do that now.", 30, status=503))
+
+    for kind in (RequestValidationError, Refused, GraderError):
+        app.add_exception_handler(kind, refuse)
+    app.include_router(v1)
+    app.add_middleware(Gate, terms=terms, watch=watch)
+    return app
+
+
+def _invalid(error: RequestValidationError, path: str) -> Refused:
+    """The first fault, in the command line's words. FastAPI's reply would echo the whole body."""
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        where = f"character {fault['loc'][-1]}"
+        return Refused(400, f"The body is not valid JSON, at {where}: {fault['ctx']['error']}.")
+    place = [each for each in fault["loc"][1:] if each != "[key]"]
+    if "completion" in place:  # What follows names a branch of its type.
+        place = place[: place.index("completion") + 1]
+    is_a_batch = path.endswith("/batches") and len(place) == 1
+    fields = (messages.Batch if is_a_batch else messages.Submission).model_fields
+    return Refused(422, wording.clip(wording.describe_fault({**fault, "loc": place}, fields), 1000))

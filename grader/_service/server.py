@@ -1,0 +1,103 @@
+"""Binding, running and stopping."""
+
+import contextlib
+import logging
+import os
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import uvicorn
+
+from grader._api.crew import Crew
+from grader._core import wording
+from grader._core.errors import InputError, SandboxError
+from grader._core.files import MEGABYTE, read_text
+from grader._service.backlog import Backlog
+from grader._service.catalogue import Catalogue
+from grader._service.gate import Terms, is_loopback
+from grader._service.routes import application
+from grader._service.watch import Watch, log
+
+_VARIABLE = "EVAL_HARNESS_TOKEN"
+_MAKE_ONE = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
+_SECONDS_TO_FINISH = 30
+_SECONDS_KEPT_ALIVE = 75  # Longer than clients and proxies keep theirs, so they close first.
+
+
+def read_token(file: Path | None) -> str | None:
+    """Never from a flag, which any user of the machine could read."""
+    token = read_text(file, MEGABYTE) if file else os.environ.get(_VARIABLE) or None
+    if token is not None and not re.fullmatch(r"[!-~]{16,1000}", token := token.strip()):
+        raise InputError(
+            f"{file or _VARIABLE}: a token is 16 to 1,000 ASCII characters with no space. {_MAKE_ONE}"
+        )
+    return token
+
+
+def bind(host: str, port: int, token: str | None) -> socket.socket:
+    try:
+        places = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+        family, kind, protocol, _, address = min(places, key=lambda each: each[0] != socket.AF_INET)
+        if not (token or is_loopback(str(address[0]))):
+            raise InputError(
+                f"--host: {host} can be reached from other machines, so it needs a token. "
+                f"Set {_VARIABLE}, or give --token-file. {_MAKE_ONE}"
+            )
+        with contextlib.ExitStack() as unless_it_works:
+            listener = unless_it_works.enter_context(socket.socket(family, kind, protocol))
+            if os.name == "posix":
+                listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind(address)
+            listener.listen(2048)
+            unless_it_works.pop_all()
+    except (OSError, UnicodeError) as error:
+        why = getattr(error, "strerror", None) or error
+        raise InputError(f"{host}:{port}: {why}. Choose another --host or --port.") from None
+    return listener
+
+
+def refuse_a_weak_sandbox(crew: Crew, asked_for: str) -> None:
+    if crew.sandbox.name == "process" and asked_for != "process":
+        raise SandboxError(
+            "Only the process sandbox works here, and with it any client could take over this "
+            "machine. See `eval-harness doctor`. To serve all the same, give --sandbox process."
+        )
+
+
+def serve(
+    listener: socket.socket,
+    crew: Crew,
+    catalogue: Catalogue,
+    store: Path,
+    terms: Terms,
+    most_jobs: int,
+) -> None:
+    """Until a signal, which then raises KeyboardInterrupt. Requests in hand are answered first."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    watch = Watch()
+    watch.warn(crew.warnings)
+    with (
+        ThreadPoolExecutor(crew.size) as threads,
+        contextlib.closing(Backlog(crew, catalogue, watch, store, most_jobs)) as backlog,
+    ):
+        settings = uvicorn.Config(
+            application(crew, catalogue, backlog, watch, threads, terms),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=_SECONDS_KEPT_ALIVE,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        host, port = listener.getsockname()[:2]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        problems = wording.count(len(catalogue.names()), "problem")
+        workers = wording.count(crew.size, f"{crew.sandbox.name} worker")
+        log.info("Serving %s with %s at %s (see /docs)", problems, workers, url)
+        if left := backlog.jobs_left():
+            log.info("Going on with batches of %s", wording.count(left, "job"))
+        uvicorn.Server(settings).run([listener])
