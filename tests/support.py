@@ -1,7 +1,9 @@
 """What the tests share: writing problems, and calling the command."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -111,3 +113,13 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < give_up, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def stored(folder):
+    """How many results have reached runs.db, while a command is writing it."""
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{folder}/runs.db?mode=ro", uri=True)) as store,
+    ):
+        return store.execute("SELECT count(*) FROM results").fetchone()[0]
+    return 0

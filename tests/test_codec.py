@@ -250,3 +250,21 @@ def test_a_class_that_could_do_harm_arrives_only_as_a_mirror(name):
     module, _, short = name.rpartition(".")
     (cls,) = decode(message([["class", 1, None, short, short, module, "library"]], roots=[[0]]))
     assert type(cls).__name__ == "Mirror"
+
+
+@given(
+    st.sampled_from([st.integers(), st.floats(allow_nan=False), st.booleans()]).flatmap(
+        lambda items: st.lists(items, min_size=1, max_size=4)
+    ),
+    st.sampled_from([list, collections.deque, lambda items: dict(enumerate(items))]),
+)
+def test_long_runs_of_numbers_come_back_whole(items, kind):
+    values = [b"before", kind(items * 70), b"after"]
+    assert repr(decode(encode(*values))) == repr(values)
+
+
+@pytest.mark.parametrize("fill", [["q", 2], ["q", -1], ["q", 10**30], ["u", 1], ["q", 1.0], []])
+def test_a_false_run_of_numbers_is_refused(fill):
+    assert decode(message([["list", 1, None]], [[-1, "q", 1]], [[0]]) + bytes(8)) == [[0]]
+    with pytest.raises(Malformed):
+        decode(message([["list", 1, None]], [[-1, *fill]]) + bytes(8))

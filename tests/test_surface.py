@@ -4,6 +4,7 @@ import ast
 import inspect
 import pkgutil
 import sys
+import types
 from pathlib import Path
 
 import click
@@ -12,6 +13,8 @@ import pydantic
 import grader
 from grader import rewards, stats
 from grader._cli.main import _cli
+from grader._service.gate import Terms
+from grader._service.routes import application
 from tests.support import ROOT
 
 
@@ -54,8 +57,19 @@ def command_surface():
                 yield f"eval-harness {name} {flag} {choice}".strip()
 
 
+def http_surface():
+    crew = types.SimpleNamespace(versions=lambda: {"eval-harness": "0"})
+    document = application(crew, None, None, None, None, Terms(None, 1, 1)).openapi()
+    for path, methods in document["paths"].items():
+        for method, described in methods.items():
+            yield (route := f"HTTP {method.upper()} {path}")
+            yield from (f"{route} {each['name']}" for each in described.get("parameters", ()))
+    for name, schema in document["components"]["schemas"].items():
+        yield from (f"HTTP {name}.{field}" for field in schema["properties"])
+
+
 def surface():
-    return sorted([*python_surface(), *command_surface()])
+    return sorted([*python_surface(), *command_surface(), *http_surface()])
 
 
 def test_the_public_surface_is_as_pinned():

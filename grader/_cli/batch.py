@@ -73,6 +73,8 @@ def command(
     flags["submissions"] = (flags["submissions"], *more) if flags["submissions"] else None
     flags["problem"] = flags["problem"] or None
     flags["k"] = ",".join(flags["k"]) or None
+    if ray is not None:
+        sys.stdout = sys.stderr  # Ray prints its news, which would land in the report.
     from grader._api.crew import hire
 
     with hire(workers=workers, ray=ray, **options.for_the_crew(flags)) as crew:
@@ -86,5 +88,6 @@ def command(
         sources = Sources(**options.take(flags, *Sources.model_fields))
         listed = read_manifest(manifest) if manifest else Manifest()
         batch = planning.from_manifest(listed, Settings(**flags), sources)
+        del listed  # A large one takes as much memory as a third of its results.
         code = running.run_and_report(batch, crew, handling)
     sys.exit(code)

@@ -13,7 +13,7 @@ from grader._core.files import check_writable, write_atomically
 from grader._report.page import Block, as_text
 from grader._report.text import Line
 
-_STDOUT = Path("-")
+_STDOUT, _STDOUT_DESCRIPTOR = Path("-"), 1
 _COLOURS = {"passed": "green", "failed": "red", "error": "magenta", "warning": "yellow"}
 
 
@@ -50,9 +50,9 @@ def prepare(
 def deliver(report: Iterable[bytes], out: Path | None, *, even_to_a_terminal: bool = False) -> None:
     if out is not None and out != _STDOUT:
         write_atomically(out, report)
-    elif out or even_to_a_terminal or not sys.stdout.isatty():
+    elif out or even_to_a_terminal or not os.isatty(_STDOUT_DESCRIPTOR):
         try:
-            with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+            with open(_STDOUT_DESCRIPTOR, "wb", closefd=False) as stdout:
                 stdout.writelines(report)
         except BrokenPipeError:
             pass

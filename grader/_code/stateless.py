@@ -5,7 +5,8 @@ which only costs a fork for each job. The submission's own influence is checked 
 """
 
 import ast
-import sys
+import importlib
+import types
 from collections.abc import Iterator
 
 from grader._code.lint import Trees
@@ -35,6 +36,7 @@ _REACHING_FURTHER = frozenset(
     )
     for name in names.split()
 )
+_HARMLESS_THROUGHOUT = {"bisect", "cmath", "collections", "heapq", "itertools", "math", "typing"}
 _LABELS = {"__init__", "__name__", "__doc__", "__file__"}
 
 
@@ -92,8 +94,18 @@ def _may_take(module: str, name: str) -> bool:
         return name in _ONLY[module]
     if module == "re" and name == "compile":
         return True
-    is_a_module = name in sys.stdlib_module_names and name not in _LIBRARIES and name != "abc"
-    return not (is_a_module or name in _REACHING_FURTHER or name.startswith("_"))
+    if name == "*":
+        return module in _HARMLESS_THROUGHOUT
+    reaches_further = name in _REACHING_FURTHER or name.startswith("_")
+    return not (reaches_further or _is_another_module(module, name))
+
+
+def _is_another_module(module: str, name: str) -> bool:
+    """Such as `typing.sys`."""
+    if module.startswith("_guest"):
+        return False
+    found = getattr(importlib.import_module(module), name, None)
+    return isinstance(found, types.ModuleType) and found.__name__ not in _LIBRARIES
 
 
 def _is_ordinary(name: str, private: str) -> bool:

@@ -5,10 +5,11 @@ import functools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from grader._core import wording
 from grader._core.errors import InputError
-from grader._core.jobs import Job, Settings
+from grader._core.jobs import SETTINGS, Job, Settings
 from grader._core.problems import Files, Problem
 from grader._core.tickets import Ticket
 from grader._inputs.problem import ProblemFolder
@@ -31,7 +32,7 @@ def tickets_for(jobs: Sequence[Job], settings: Settings) -> list[Ticket]:
         if id_ is None:
             id_ = _unused(f"{job.subject or authors[job.submission]}/{problem.name}", taken)
         read = functools.partial(_read, job.submission, problem.name)
-        own = job.or_else(settings)
+        own = _settings_of(*(getattr(job, name) for name in SETTINGS), fallback=settings)
         tickets.append(Ticket(id_, problem, read, own, job.subject, None, job.tags, job.cost_usd))
     return tickets
 
@@ -48,6 +49,12 @@ def problem_folders(folders: Iterable[Path]) -> dict[Path, ProblemFolder]:
         )
         for folder, place in places.items()
     }
+
+
+@functools.lru_cache(maxsize=256)
+def _settings_of(*values: Any, fallback: Settings) -> Settings:
+    """Jobs share them, so that no ticket keeps its job in memory."""
+    return Settings(**dict(zip(SETTINGS, values, strict=True))).or_else(fallback)
 
 
 def _absolute(path: Path) -> Path:

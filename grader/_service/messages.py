@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from grader._core.results import Counts, TestResult
 
-_Label = Annotated[str, Field(min_length=1, max_length=200)]
+_Label = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
 
 
 def _relative(name: str) -> str:
@@ -16,7 +16,7 @@ def _relative(name: str) -> str:
 
 
 class _Request(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Submission(_Request):

@@ -31,7 +31,8 @@ def read_token(file: Path | None) -> str | None:
     token = read_text(file, MEGABYTE) if file else os.environ.get(_VARIABLE) or None
     if token is not None and not re.fullmatch(r"[!-~]{16,1000}", token := token.strip()):
         raise InputError(
-            f"{file or _VARIABLE}: a token is 16 to 1,000 ASCII characters with no space. {_MAKE_ONE}"
+            f"{file or _VARIABLE}: a token is 16 to 1,000 ASCII characters, with no space. "
+            f"{_MAKE_ONE}"
         )
     return token
 
