@@ -78,3 +78,9 @@ def test_it_sets_itself_up_and_runs_in_a_container(root):
         remove=True,
     )
     assert_right(json.loads((root / "results/results.json").read_text()))
+
+
+def test_the_zip_never_replaces_its_requirements(problem, tmp_path):
+    write(tmp_path, {"needs.txt": "numpy"})
+    done = call("gradescope", problem, "--requirements=needs.txt", "--out=needs.txt", cwd=tmp_path)
+    assert done.returncode == 2 and (tmp_path / "needs.txt").read_text() == "numpy"

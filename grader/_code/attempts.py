@@ -49,7 +49,7 @@ class Grading:
     def run(self) -> dict[str, Verdict]:
         """Raises SandboxFault, but only if the sandbox fails on the reference too."""
         while remaining := [name for name in self._entries if name not in self._verdicts]:
-            # No process that has seen a hidden test's input runs a test whose message is shown.
+            # No submission that has seen a hidden test's input runs a test whose message is shown.
             remaining = [name for name in remaining if not self._entries[name].hidden] or remaining
             # Running tests singly shows which of them kills its worker.
             tests = remaining[:1] if self._workers_lost > 1 else remaining

@@ -4,13 +4,13 @@ A worker is a small tree of processes:
 
     keeper              outlives the supervisor, to clean up after it
       supervisor        talks to the host, and holds each job to its limits from outside
-        zygote          has pytest configured, and forks once for each attempt
-          suite         confines itself, then runs the tests
+        zygote          has pytest loaded, and forks for an attempt
+          suite         confines itself, then runs the tests. It may stay (see `suite.residue`)
         zygote          has never loaded pytest
           submission    in sealed mode: confines itself further, then serves the suite (see `seal`)
 
-Zygotes start before any problem or submission arrives and never read one, so a job finds nothing
-of another job in the memory that it inherits.
+Zygotes start before any problem or submission arrives and never read one, so a submission finds
+nothing of another job in the memory that it inherits.
 
 The package is loaded under a bare name, without `grader`, so all its imports are relative.
 """

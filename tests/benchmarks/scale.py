@@ -47,10 +47,12 @@ def measure(folder, size, flags):
     ) as batch:
         while batch.poll() is None:
             with contextlib.suppress(psutil.Error):
-                sizes = [each.memory_info().rss for each in (batch, *batch.children(True))]
-                own, together = max(own, sizes[0]), max(together, sum(sizes))
+                # Forks share pages, which `pss` counts once.
+                sizes = [each.memory_full_info() for each in (batch, *batch.children(True))]
+                own = max(own, sizes[0].rss)
+                together = max(together, sum(getattr(each, "pss", each.rss) for each in sizes))
             loops.append(yardstick())
-            time.sleep(0.5)
+            time.sleep(1)
     each = (time.monotonic() - started) / size
     results = json.loads((folder / "out.json").read_bytes())["results"]
     if [result["status"] for result in results] != ["passed", "failed"] * (size // 2):

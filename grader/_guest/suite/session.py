@@ -33,7 +33,7 @@ _BARE = ("--noconftest", "-pno:cacheprovider")
 
 
 class Suite:
-    """Configures pytest once. Each job then runs in its own copy of this process."""
+    """Configures pytest once, in the zygote. Jobs then run in copies of that process."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
