@@ -188,7 +188,7 @@ def test_sigterm_leaves_a_report_and_no_actor(cluster):
 
 @on_a_cluster
 def test_a_node_with_other_code_grades_nothing(cluster):
-    folder, other = cluster.new_class(600), cluster.root / "other"
+    folder, other = cluster.new_class(300), cluster.root / "other"
     shutil.copytree(ROOT / "grader", other / "grader")
     scoring = other / "grader/_code/scoring.py"
     scoring.write_text(
@@ -198,8 +198,10 @@ def test_a_node_with_other_code_grades_nothing(cluster):
     write(other, {"sitecustomize.py": "import grader"})
     with cluster.second_node({"PYTHONPATH": str(other)}):
         report = cluster.batch(folder, "--ray", ADDRESS, "--workers=2")
-    assert report["passed"] == 150
-    assert "another version of eval-harness" in " ".join(report["warnings"])
+        # Ray takes the nodes in turn, so a lone worker is soon placed on that one.
+        few = [cluster.batch(cluster.new_class(1), "--ray", ADDRESS, "--workers=1") for _ in "abc"]
+    assert [each["passed"] for each in (report, *few)] == [75, 1, 1, 1]
+    assert "at 127.0.0.1, it has another version" in " ".join(report["warnings"])
 
 
 @on_a_cluster

@@ -300,3 +300,37 @@ def test_killing_any_of_a_workers_processes_changes_no_result(tmp_path, mode):
     results = json.loads((tmp_path / "out.json").read_text())["results"]
     expected = [(None, 4), ("tests_failed", 3)] * 75
     assert [(each["reason"], each["pytest"]["passed"]) for each in results] == expected
+
+
+@pytest.mark.parametrize("mode", ["auto", "imported"])
+@pytest.mark.parametrize("rest", ["", "@pytest.mark.skip\ndef test_skipped(): pass"])
+def test_a_file_that_only_sets_something_up_is_loaded_for_every_attempt(grade, mode, rest):
+    files = {
+        "tests/test_a.py": f"import decimal, pytest\ndecimal.getcontext().prec = 5\n{rest}",
+        "tests/test_it.py": f"{TESTS}\nimport decimal\n"
+        "def test_last(): assert decimal.getcontext().prec == 5",
+    }
+    results = [
+        grade(each, files, mode=mode)
+        for each in (REFERENCE, with_fault("__import__('os').abort()"))
+    ]
+    assert [each.pytest.passed for each in results] == [5, 4]
+    assert results[0].mode == ("sealed" if mode == "auto" else mode)
+
+
+@pytest.mark.parametrize("mode", ["sealed", "imported"])
+def test_tests_that_need_a_session_in_a_way_that_nothing_shows_get_one(grade, mode):
+    test = (
+        f"{TESTS}\nimport os\ndef test_named(): assert 'named' in os.getenv('PYTEST_CURRENT_TEST')"
+    )
+    assert grade(REFERENCE, {"tests/test_it.py": test}, mode=mode).status == "passed"
+
+
+def test_a_classs_clean_up_is_run(grade):
+    test = """
+        import unittest, solution
+        class Shapes(unittest.TestCase):
+            def test_it(self):
+                self.addClassCleanup(lambda: self.assertEqual(solution.words(""), []))
+    """
+    assert grade(with_fault("return None"), {"tests/test_it.py": test}).status == "failed"

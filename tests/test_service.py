@@ -6,6 +6,7 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import jsonschema
 import pytest
 
@@ -85,6 +86,7 @@ def test_a_grade_is_the_one_that_run_gives(service, folder, tmp_path):
     ("body", "reason"),
     [
         (job("\ufeff" + REFERENCE.replace("\n", "\r\n")), None),
+        (job(subject="", tags=None, id=None), None),
         (job("def ("), "syntax_error"),
         (job("a\0b"), "unreadable"),
         (job("raise ValueError('\\ud800 \ud800')"), "import_error"),
@@ -110,13 +112,16 @@ def test_work_comes_in_several_forms(service, body, reason):
         ("grade", {"problem": "shapes"}, 422, "exactly one of"),
         ("grade", job(completion=""), 422, "exactly one of"),
         ("grade", {"problem": "shapes", "sorce": ""}, 422, "Did you mean source?"),
-        ("grade", job(timeout=1000), 422, "timeout: is not a setting"),
+        ("grade", job(timeout=1000), 422, "timeout: is not a field"),
         ("grade", job(5), 422, "source: 5 is not text"),
         ("grade", job(id="\ud800"), 422, "id:"),
         ("grade", job(None, files={"../a.py": ""}), 422, "not a relative path"),
         ("grade", job(None, files={"/a.py": ""}), 422, "not a relative path"),
         ("grade", b"{", 400, "not valid JSON"),
-        ("grade", b"\xff", 400, "body"),
+        ("grade", b'{"problem": "\xe9"}', 400, "not UTF-8"),
+        ("grade", b"", 400, "is empty"),
+        ("grade", job(None, completion=[{"role": "model", "parts": []}]), 422, "has no message"),
+        ("grade", job(None, completion=[{"content": 5}]), 422, "has no message"),
         pytest.param("grade", b"[" * 100_000, 400, "body", id="deep"),
         ("grade", b'{"problem": "shapes", "source": NaN}', 422, "source"),
         pytest.param("grade", job("#" * (1 << 20)), 413, "limit of 1 MB", id="large"),
@@ -258,6 +263,19 @@ def test_a_full_queue_answers_429_and_a_batch_does_not_starve_single_grades(prob
         assert service.post("grade", job()).json()["status"] == "passed"
         assert service.client.get(f"/v1/batches/{job_id}").json()["state"] == "running"
         assert service.client.get(f"/v1/batches/{job_id}/results").status_code == 409
+        assert service.client.delete(f"/v1/batches/{job_id}").json()["state"] == "cancelled"
+        assert service.client.get("/health").json()["queued_jobs"] == 0
+        assert service.finished(service.submit([job()])).json()["summary"]["total"] == 1
+        assert stored(tmp_path) < 100
+
+
+def test_a_request_whose_client_has_left_gives_up_its_place(problem, tmp_path):
+    with serving(tmp_path, problem, "--workers=1", "--max-waiting=2") as service:
+        for _ in range(3):  # The first is being graded, and each other would fill the queue.
+            with pytest.raises(httpx.ReadTimeout):
+                service.post("grade", sleeper(3), timeout=0.4)
+            assert service.client.head("/health").status_code == 200
+        assert service.post("grade", job()).status_code == 200
 
 
 def test_accepted_batches_survive_a_kill_and_a_stop(problem, tmp_path):

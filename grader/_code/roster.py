@@ -16,6 +16,7 @@ from grader._core.problems import Problem
 from grader._sandbox.worker import Attempt, Bundle, Worker
 
 _OUR_MARKS = ("points", "hidden", "timeout")
+_CLASS_CLEAN_UP = re.compile(rb"ClassCleanup|enterClassContext")
 
 
 class Entry(NamedTuple):
@@ -60,7 +61,7 @@ def build_roster(
                 else "Put `def test_...` in tests/test_*.py, or add tests/NAME.in with NAME.out."
             )
             raise BrokenProblem(f"it has no tests that count. {next(iter(lost), advice)}")
-        learned = _learned(attempt, listed, problem)
+        learned = _learned(attempt, listed, problem, entries)
         _hold_to_caps(worker, problem, timeout, entries, learned["families"])
     except BrokenProblem as error:
         raise BrokenProblem(f"{problem.location}: {error}") from None
@@ -76,20 +77,31 @@ def build_roster(
     return roster, attempt
 
 
-def _learned(attempt: Attempt, listed: list[dict[str, Any]], problem: Problem) -> dict[str, Any]:
+def _needs_a_session(problem: Problem, entries: tuple[Entry, ...]) -> bool:
+    """For hooks, for a class's clean-up, or to load a file that only sets something up."""
+    counted = {entry.name.partition("::")[0] for entry in entries}
+    return bool(problem.settings.plugins) or any(
+        name.endswith("/conftest.py")
+        or (name.endswith(".py") and _CLASS_CLEAN_UP.search(code))
+        or (name.startswith("tests/") and lint.is_test_file(name) and name not in counted)
+        for name, code in problem.files.items()
+    )
+
+
+def _learned(
+    attempt: Attempt, listed: list[dict[str, Any]], problem: Problem, entries: tuple[Entry, ...]
+) -> dict[str, Any]:
     families: dict[str, list[str]] = {}
     for test in listed:
         families.setdefault(test["family"], []).append(test["name"])
     names = next((note["names"] for note in streamed.notes(attempt, "reference")), None)
     addresses = {test["family"]: test["direct"] for test in listed}
-    hooked = problem.settings.plugins or any(
-        name.endswith("/conftest.py") for name in problem.files
-    )
     direct = None
-    if all(addresses.values()) and not hooked:
+    if all(addresses.values()) and not _needs_a_session(problem, entries):
         direct = [{**addresses[family], "tests": tests} for family, tests in families.items()]
     kept = {"bytecode": attempt.bytecode, "answers": attempt.answers}
-    return {"names": names, "families": families, "direct": direct, **kept}
+    files = sorted({entry.name.partition("::")[0] for entry in entries})
+    return {"names": names, "families": families, "direct": direct, "test_files": files, **kept}
 
 
 def _hold_to_caps(

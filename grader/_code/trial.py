@@ -42,9 +42,15 @@ def _try(worker: Worker, problem: Problem, timeout: float, mode: Mode) -> Roster
     trees = lint.parse_all(problem, "tests/")
     roster, attempt = build_roster(worker, problem, timeout, trees)
     if mode != "imported" and problem.traits.always_seals:
-        return _as_sealed(roster, _for_sealed_jobs(problem, roster, trees))
-    if mode != "imported":
-        roster = _seal(worker, problem, timeout, roster, trees, attempt)
+        return _having(roster, _for_sealed_jobs(problem, roster, trees), mode="sealed")
+    sealed = (
+        roster if mode == "imported" else _seal(worker, problem, timeout, roster, trees, attempt)
+    )
+    if sealed.mode != "sealed" and _fails_when_called_directly(worker, problem, timeout, roster):
+        sealed = roster = _having(roster, {**roster.bundle.learned, "direct": None})
+        if mode != "imported":
+            sealed = _seal(worker, problem, timeout, roster, trees, attempt)
+    roster = sealed
     if mode == "sealed" and roster.obstacle:
         raise BrokenProblem(f"{problem.location}: can't be sealed: {roster.obstacle}")
     if problem.reference and len({entry.hidden for entry in roster.entries}) > 1:
@@ -56,6 +62,17 @@ def _try(worker: Worker, problem: Problem, timeout: float, mode: Mode) -> Roster
                 f"from the others. Make each test stand alone.\n{verdicts[name].message}"
             )
     return roster
+
+
+def _fails_when_called_directly(
+    worker: Worker, problem: Problem, timeout: float, roster: Roster
+) -> bool:
+    """No job may skip pytest's session unless the reference has passed without it."""
+    if not (problem.reference and roster.bundle.learned["direct"]):
+        return False
+    counted = {entry.name: entry.skipped_parts for entry in roster.entries}
+    attempt = run_reference(worker, problem, 2 * timeout, **roster.bundle.learned, tests=[*counted])
+    return sealing.failure_when_sealed(attempt, counted) is not None
 
 
 def _seal(
@@ -84,7 +101,7 @@ def _seal(
             return dataclasses.replace(roster, obstacle=obstacle)
     extra = attempt.seconds - roster.seconds
     return dataclasses.replace(
-        _as_sealed(roster, learned),
+        _having(roster, learned, mode="sealed"),
         soft_spots=tuple(soft_spots(problem, trees, attempt)),
         extra_seconds=extra if extra > min(timeout, DEFAULT_TIMEOUT) / 10 else 0.0,
     )
@@ -99,6 +116,6 @@ def _for_sealed_jobs(problem: Problem, roster: Roster, trees: lint.Trees) -> dic
     return learned
 
 
-def _as_sealed(roster: Roster, learned: dict[str, Any]) -> Roster:
+def _having(roster: Roster, learned: dict[str, Any], **changes: Any) -> Roster:
     bundle = dataclasses.replace(roster.bundle, learned=learned)
-    return dataclasses.replace(roster, mode="sealed", bundle=bundle)
+    return dataclasses.replace(roster, bundle=bundle, **changes)

@@ -1,10 +1,12 @@
 """Accepted batches. They are graded in turn, into the store, and go on after a restart."""
 
 import collections
+import functools
 import hashlib
 import json
 import secrets
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +82,20 @@ class Backlog:
         state = "running" if is_first and not self.is_stuck else "queued"
         return totals | {"state": state, "jobs": found.jobs}
 
+    def cancel(self, id_: str) -> dict[str, Any]:
+        """One that is over is left as it is."""
+        with self._change:
+            if not (found := self._find(id_)).reply:
+                self._spool.finish(id_, json.dumps(self.progress(id_) | {"state": "cancelled"}))
+                if self._queue[0] == found:
+                    self._tally.clear()
+                self._queue.remove(found)
+        return self.progress(id_)
+
     def page(self, id_: str, offset: int, limit: int) -> messages.Page:
-        if not (found := self._find(id_)).reply:
-            raise Refused(409, "The batch isn't done. Poll it until its state is done.")
+        if (state := self.progress(id_)["state"]) != "done":
+            raise Refused(409, f"The batch is {state}. It has results once its state is done.")
+        found = self._find(id_)
         results = some_results(self._store, id_, offset, limit)
         if offset < found.jobs and not results:
             raise Refused(410, "Its results are no longer in the store.")
@@ -128,29 +141,38 @@ class Backlog:
                 self._grade(id_)
                 self.is_stuck = False
             except Exception as error:
-                if not self._stopping.is_set():
+                if self._is_first(id_) and not self._stopping.is_set():
                     self._put_off(id_, error)
 
     def _grade(self, id_: str) -> None:
         request = messages.Batch.model_validate(json.loads(self._spool.request(id_)))
         batch = Batch(request.suite, self._catalogue.tickets(request.jobs))
         with Recording(batch, self._crew, id_, self._store, resume=True) as recording:
-            with self._change:
-                self._tally.update(each.result.status for each in recording.opened.kept.values())
-            run = recording.run(self._count)
+            self._count(id_, (each.result.status for each in recording.opened.kept.values()))
+            run = recording.run(functools.partial(self._note, id_))
         if recording.fault:
             raise recording.fault
         self._watch.warn(run.warnings)
         reply = json.dumps(discretion.summary_of(run, state="done", jobs=len(run.results)))
         with self._change:
-            self._spool.finish(id_, reply)
-            self._queue.popleft()
-            self._tally.clear()
+            if self._is_first(id_):
+                self._spool.finish(id_, reply)
+                self._queue.popleft()
+                self._tally.clear()
 
-    def _count(self, result: Result) -> None:
-        self._watch.note(result)
+    def _is_first(self, id_: str) -> bool:
         with self._change:
-            self._tally[result.status] += 1
+            return bool(self._queue) and self._queue[0].id == id_
+
+    def _note(self, id_: str, result: Result) -> None:
+        self._watch.note(result)
+        self._count(id_, [result.status])
+
+    def _count(self, id_: str, statuses: Iterable[str]) -> None:
+        with self._change:
+            if not self._is_first(id_):
+                raise GraderError("It was cancelled.")
+            self._tally.update(statuses)
 
     def _put_off(self, id_: str, error: Exception) -> None:
         """It stays accepted, behind the others: the disk may be full for only a while."""

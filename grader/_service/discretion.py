@@ -1,4 +1,4 @@
-"""What a client may see: what a student's feedback would show, and nothing of the server."""
+"""What a client may see: what a student's feedback would show."""
 
 from typing import Any
 

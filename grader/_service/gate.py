@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import ipaddress
 import json
+import re
 import urllib.parse
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from grader._service.messages import Refused, try_later
 from grader._service.watch import Watch
 
 OPEN_TO_ALL = ("/health", "/docs", "/openapi.json")
+_JSON = re.compile(r"(?i)\s*application/([\w.-]+\+)?json\s*(;|$)")
 _SECONDS_TO_SEND = 120
 _LARGEST_BODIES_AT_ONCE = 8
 
@@ -71,7 +73,7 @@ class Gate:
             raise Refused(403, "Without a token, this service answers only to loopback's names.")
 
     async def _admit(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
-        if not headers.get("content-type", "").partition(";")[0].strip().lower().endswith("json"):
+        if not _JSON.match(headers.get("content-type", "")):
             raise Refused(415, "Send JSON, with `Content-Type: application/json`.")
         self._check_size(int(headers.get("content-length", 0)))
         if self._waiting >= self._terms.most_waiting:
@@ -80,6 +82,7 @@ class Gate:
         self._waiting += 1
         try:
             if await self._read(body, receive):
+                _check_text(body)
                 whole: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
                 async def again() -> Message:
@@ -114,6 +117,14 @@ class Gate:
     def _busy(self) -> Refused:
         seconds = self._waiting * self._watch.seconds_between_results / 2
         return try_later("Too many requests are waiting.", seconds)
+
+
+def _check_text(body: bytearray) -> None:
+    try:
+        if not body.decode(json.detect_encoding(body), "surrogatepass").strip():
+            raise Refused(400, "The body is empty. Send a JSON object.")
+    except UnicodeError:
+        raise Refused(400, "The body is not UTF-8. Encode it as that.") from None
 
 
 def _host_of(url: str) -> str:

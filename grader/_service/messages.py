@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from grader._core.results import Counts, TestResult
 
@@ -39,6 +47,25 @@ class Submission(_Request):
     id: _Label | None = None
     subject: _Label | None = Field(None, description="The student or the model.")
     tags: Annotated[tuple[_Label, ...], Field(max_length=50)] = ()
+
+    @field_validator("id", "subject", "tags", mode="before")
+    @classmethod
+    def _may_be_blank(cls, value: object, field: ValidationInfo) -> object:
+        return cls.model_fields[field.field_name or ""].default if value in (None, "") else value
+
+    @field_validator("completion", mode="before")
+    @classmethod
+    def _has_an_answer(cls, value: object) -> object:
+        """Messages of another shape would be graded as empty, with no sign of why."""
+        messages = [value] if isinstance(value, dict) else value
+        if isinstance(messages, list) and not any(
+            isinstance(each, dict)
+            and each.get("role", "assistant") == "assistant"
+            and isinstance(each.get("content", 0), str | list | None)
+            for each in messages
+        ):
+            raise ValueError('has no message such as {"role": "assistant", "content": "..."}')
+        return messages
 
     @model_validator(mode="after")
     def _has_one_kind_of_work(self) -> Self:
@@ -88,7 +115,7 @@ class Progress(BaseModel):
     """At most 256,000 bytes, however large the batch."""
 
     job_id: str = Field(description="The batch's id, which is also its run's name in the store.")
-    state: Literal["queued", "running", "done"]
+    state: Literal["queued", "running", "done", "cancelled"]
     jobs: int
     summary: dict[str, Any] = Field(
         description="As `report --format summary` writes it. Until it is done, only the totals."

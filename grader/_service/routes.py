@@ -59,6 +59,7 @@ def application(
     secured = [Depends(HTTPBearer(auto_error=False))] if terms.token else []
     v1 = APIRouter(prefix="/v1", dependencies=secured, responses=_refusals(401, 403, 503))
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     def health() -> messages.Health:
         """It needs no token."""
@@ -74,11 +75,19 @@ def application(
         return messages.Problems(problems=catalogue.names())
 
     @v1.post("/grade", response_model=messages.Grade, responses=_refusals(*_OF_A_BODY))
-    async def grade(job: messages.Submission) -> Reply:
+    async def grade(job: messages.Submission, request: Request) -> Reply:
         """Grade one submission now. It is not stored. A wrong answer is a 200 too."""
         catalogue.check(job)
         (ticket,) = catalogue.tickets([job])
-        graded = await asyncio.wrap_future(threads.submit(grade_alone, crew, ticket))
+        grading = threads.submit(grade_alone, crew, ticket)
+        # The body has been read, so all that can still come is word that the client has left.
+        leaving = asyncio.ensure_future(request.receive())
+        leaving.add_done_callback(lambda _: grading.cancel())  # Unless it has begun.
+        await asyncio.wait([done := asyncio.wrap_future(grading)])
+        leaving.cancel()
+        if done.cancelled():
+            raise Refused(408, "The client left.")
+        graded = done.result()
         watch.note(graded.result)
         watch.warn(graded.warnings)
         return Reply(discretion.grade_of(graded.result).model_dump())
@@ -102,6 +111,11 @@ def application(
     @v1.get("/batches/{job_id}", response_model=messages.Progress, responses=_refusals(404, 422))
     def poll_batch(job_id: str) -> Reply:
         return Reply(backlog.progress(job_id))
+
+    @v1.delete("/batches/{job_id}", response_model=messages.Progress, responses=_refusals(404, 422))
+    def cancel_batch(job_id: str) -> Reply:
+        """Grade no more of it. What has been graded stays in the store."""
+        return Reply(backlog.cancel(job_id))
 
     @v1.get(
         "/batches/{job_id}/results",
@@ -142,4 +156,5 @@ def _invalid(error: RequestValidationError, path: str) -> Refused:
         place = place[: place.index("completion") + 1]
     is_a_batch = path.endswith("/batches") and len(place) == 1
     fields = (messages.Batch if is_a_batch else messages.Submission).model_fields
-    return Refused(422, wording.clip(wording.describe_fault({**fault, "loc": place}, fields), 1000))
+    said = wording.describe_fault({**fault, "loc": place}, fields)
+    return Refused(422, wording.clip(said.replace("not a setting", "not a field", 1), 1000))

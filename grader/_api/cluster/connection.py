@@ -32,6 +32,8 @@ def connect(address: str) -> None:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:  # Ray has no base class for these.
             why = wording.clip(" ".join(str(error).split()), 600)
+            if address == "auto" and type(error) is ConnectionError:
+                why = "no cluster is running on this machine. Start one, or give its address."
             raise SandboxError(f"ray: {address} can't be used: {why}") from None
         finally:
             if on_sigterm is not None and threading.current_thread() is threading.main_thread():
@@ -49,7 +51,8 @@ def _knock(address: str) -> None:
     except ValueError:
         raise InputError(f"ray: {wording.quote(address)} is not an address. {_FORMS}") from None
     except OSError as error:
+        needs = "ray[client] on its head" if place.scheme else "`ray start --head`"
         raise SandboxError(
             f"ray: nothing answers at {address} ({error.strerror or error}). "
-            "Check the address, or start a cluster with `ray start --head`."
+            f"Check the address. A cluster needs {needs}."
         ) from None

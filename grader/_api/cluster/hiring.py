@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError
 
-from grader._api.cluster.remote import Actor, Started
+from grader._api.cluster.remote import Started
 from grader._core import wording
 from grader._core.errors import SandboxError
 from grader._engine.lender import Lender
@@ -35,10 +35,12 @@ class Hiring:
     def __init__(self, size: int, sandbox: str, choices: Mapping[str, str | None]) -> None:
         self.seats: Lender[Seat] = Lender()
         self.refusals: tuple[str, ...] = ()
+        self._unfit: list[str] = []  # Nodes, by id.
+        self._all_are_unfit = False
         self.first: Started | None = None
         self._wanted, self._sandbox = size, sandbox
         self._terms = choices, _variables(), stamp.of_the_grader()
-        self._kind: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Actor)
+        self._kind: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_shell())
         self._starting: dict[Any, Any] = {}  # Actors, by the answer that is awaited.
         self._working: set[Seat] = set()
         self._lost: queue.SimpleQueue[Seat] = queue.SimpleQueue()
@@ -60,7 +62,7 @@ class Hiring:
         self._lost.put(borrowed)
 
     def is_deserted(self) -> bool:
-        return not self._wanted or time.monotonic() - self._last_staffed > PATIENCE_SECONDS
+        return self._all_are_unfit or time.monotonic() - self._last_staffed > PATIENCE_SECONDS
 
     def why_deserted(self) -> str:
         if self.refusals:
@@ -90,7 +92,13 @@ class Hiring:
         if self._working:
             self._last_staffed = time.monotonic()
         while len(self._working) + len(self._starting) < self._wanted:
-            self._start(self._kind.remote())
+            elsewhere = {"ray.io/node-id": f"!in({','.join(self._unfit)})"} if self._unfit else {}
+            self._start(self._kind.options(label_selector=elsewhere).remote())
+        self._all_are_unfit = bool(self._unfit and not self._working) and all(
+            node["NodeID"] in self._unfit
+            for node in ray.nodes()  # type: ignore[no-untyped-call]
+            if node["Alive"] and node["Resources"].get("CPU")
+        )
         if not self._starting:
             self._stopping.wait(_SECONDS_BETWEEN_LOOKS)
             return
@@ -102,13 +110,14 @@ class Hiring:
 
     def _admit(self, actor: Any, answer: Any) -> None:
         try:
-            started: Started = ray.get(answer)
-        except RayError as error:
+            started: Started | tuple[str, str] = ray.get(answer)
+        except RayError:  # It died, and will be replaced.
             _kill(actor)
-            # Its replacement would land on the same node. One that merely died is replaced.
-            if isinstance(error, RayTaskError) or getattr(error, "actor_init_failed", False):
-                self._wanted -= 1
-                self.refusals = (*dict.fromkeys((*self.refusals, _last_words(error))),)
+            return
+        if not isinstance(started, Started):
+            _kill(actor)
+            self._unfit = [*{*self._unfit, started[0]}]
+            self.refusals = (*dict.fromkeys((*self.refusals, wording.clip(started[1], 400))),)
             return
         self.first = self.first or started
         self._sandbox = self.first.sandbox.name
@@ -127,10 +136,28 @@ def _variables() -> dict[str, str]:
     return variables if cache_folder() else {**variables, "EVAL_HARNESS_CACHE": "off"}
 
 
-def _last_words(error: RayError) -> str:
-    cause = error.cause if isinstance(error, RayTaskError) else error
-    lines = str(cause).strip().splitlines() or [type(cause).__name__]
-    return wording.clip(lines[-1], 300).rstrip(".")
+def _shell() -> type:
+    """A class that is made here is sent whole, so even a node without the grader can answer."""
+
+    class Actor:
+        def start(self, *terms: Any) -> Any:
+            try:
+                from grader._api.cluster.remote import Station
+
+                self.station: Station = getattr(self, "station", None) or Station()
+                return self.station.start(*terms)
+            except Exception as error:
+                host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+                why = f"at {host}, {str(error).rstrip('.')}"
+                return ray.get_runtime_context().get_node_id(), why
+
+        def ping(self) -> None:
+            pass
+
+        def grade(self, *job: Any) -> Any:
+            return self.station.grade(*job)
+
+    return Actor
 
 
 def _kill(actor: Any) -> None:

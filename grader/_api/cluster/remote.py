@@ -1,4 +1,4 @@
-"""An actor on a node. Everything reaches it by value."""
+"""What an actor holds on its node. Everything reaches it by value."""
 
 import dataclasses
 import os
@@ -20,7 +20,7 @@ class Started(NamedTuple):
     warnings: list[str]
 
 
-class Actor:
+class Station:
     _crew: LocalCrew | None = None
     _problem: Problem | None = None
 
@@ -39,9 +39,6 @@ class Actor:
             self._crew.close()
         self._crew = LocalCrew(sandbox, 1, choices["image"], choices["runtime"])
         return Started(self._crew.sandbox, self._crew.versions(), self._crew.warnings)
-
-    def ping(self) -> None:
-        pass
 
     def grade(
         self, ticket: Ticket, problem: Problem | None, submission: Files | JobFault

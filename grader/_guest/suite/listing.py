@@ -48,8 +48,8 @@ def describe(
 
 def is_done_with(file: str, request: Message) -> bool:
     """Such a file isn't loaded: it may be one that hangs, or one that holds hidden tests."""
-    if not request.get("in_part"):
-        return False
+    if not request.get("in_part") or file not in request["test_files"]:
+        return False  # One with no test that counts may set something up for the others.
     return not any(name.startswith(f"{file}::") for name in request["tests"])
 
 

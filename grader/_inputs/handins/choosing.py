@@ -29,8 +29,8 @@ def submission_from(entries: Iterable[archives.Entry], problem: Problem, name: s
         if not own or _stem(path) in (module.casefold(), name.casefold()):
             raise Unreadable(f"{fault}. Hand in the Python source file itself.")
     if not programs:
-        found = f"Found only {wording.some([*handed])}" if handed else "Nothing was handed in"
-        raise Unreadable(f"{found}, and no Python file or notebook.")
+        found = f"Found only {wording.some([*handed])}, and no Python file or notebook."
+        raise Unreadable(found if handed else "Nothing was handed in.")
     main = _choose({path: programs[path] for path in own or programs}, problem, name)
     if (
         len(handed) > 1
