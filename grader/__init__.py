@@ -9,8 +9,12 @@ if TYPE_CHECKING:
     from grader._core.errors import GraderError, InputError, Interrupted, SandboxError, StoreError
     from grader._core.jobs import Job
     from grader._core.results import (
+        AgentTotals,
+        Attempt,
         Counts,
         Interval,
+        Judgement,
+        JudgeTotals,
         Provenance,
         Result,
         Run,
@@ -20,12 +24,16 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "AgentTotals",
+    "Attempt",
     "Counts",
     "GraderError",
     "InputError",
     "Interrupted",
     "Interval",
     "Job",
+    "JudgeTotals",
+    "Judgement",
     "Pool",
     "Provenance",
     "Result",

@@ -4,7 +4,7 @@ import collections
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from grader._analysis import units
+from grader._analysis import models, units
 from grader._core.results import Graded, Provenance, Result, Run, Total, by_subject, rounded
 
 
@@ -35,6 +35,8 @@ def summarise(suite: str, results: Sequence[Result], jobs: int, ks: Iterable[int
         base_pass_at_k={k: units.pass_at_k(base, int(k)) for k in pass_at_k} if base else None,
         # A total with some costs missing would flatter the run.
         cost_usd=round(math.fsum(costs), 9) if costs and _all_priced(graded) else None,
+        agent=models.agent_totals(results),
+        judge=models.judge_totals(results),
         results=tuple(results),
     )
 
@@ -44,6 +46,7 @@ def assemble(outline: Run, graded: Sequence[Graded]) -> Run:
     ks = map(int, outline.pass_at_k_intervals or "1")
     run = summarise(outline.suite, [each.result for each in graded], outline.jobs or 0, ks)
     warnings = (*outline.warnings, *(warning for each in graded for warning in each.warnings))
+    warnings += tuple(models.warnings(run))
     return run.model_copy(
         update={
             "name": outline.name,

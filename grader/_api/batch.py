@@ -31,6 +31,7 @@ class Batch:
     k: tuple[int, ...] | None = None
     missing_tasks: tuple[str, ...] = ()
     samples: Mapping[str, Mapping[str, Any]] | None = None  # A benchmark's, as written, by job.
+    is_sql: bool = False  # It needs a crew that runs queries.
 
     def outline(self, crew: Crew) -> Run:
         """The run, before any job is graded."""

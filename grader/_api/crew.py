@@ -6,6 +6,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 from grader._core import extras
@@ -43,6 +44,9 @@ class Crew(abc.ABC):
 
     @abc.abstractmethod
     def _dismiss(self) -> None: ...
+
+    def keep_work_in(self, store: Path, run: str) -> None:  # noqa: B027
+        """The run is being stored, and more than its results may be worth keeping."""
 
     def check_open(self) -> None:
         if self._closed:
@@ -97,9 +101,9 @@ class LocalCrew(Crew):
     def versions(self) -> dict[str, str]:
         """Python's is the one in the sandbox, which is given this process's pytest."""
         return {
-            "eval-harness": _version_of("eval-harness"),
+            "eval-harness": version_of("eval-harness"),
             "python": self._features.python,
-            "pytest": _version_of("pytest"),
+            "pytest": version_of("pytest"),
         }
 
     def _known_rosters(self) -> "Rosters":
@@ -135,14 +139,14 @@ def hire(
     check_choices(sandbox, workers)
     if not isinstance(ray, str):
         raise InputError(f"ray: {ray!r} is not an address, such as 'auto'")
-    extras.require("ray", "ray", "ray")
+    extras.require("ray", "ray", {"ray": "ray"})
     from grader._api.cluster.crew import ClusterCrew
 
     return ClusterCrew(ray, sandbox, workers, {"image": image, "runtime": runtime})
 
 
 @functools.cache
-def _version_of(package: str) -> str:
+def version_of(package: str) -> str:
     import importlib.metadata
 
     try:

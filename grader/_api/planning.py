@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from grader._api.batch import Batch
 from grader._core.errors import InputError
@@ -12,6 +13,8 @@ from grader._core.tickets import Ticket
 from grader._inputs.jobs import problem_folders, tickets_for
 from grader._inputs.manifest import Manifest
 from grader._inputs.sources import Sources
+
+_FOR_SQL = ("database", "split", "sql_rule", "limit")
 
 
 def from_jobs(jobs: Iterable[Job], settings: Settings) -> Batch:
@@ -30,7 +33,7 @@ def from_manifest(manifest: Manifest, settings: Settings, sources: Sources) -> B
     if manifest.jobs and sources.problem:
         raise InputError("--problem: is for --submissions. The manifest names its jobs' problems.")
     settings, sources = settings.or_else(manifest.settings), sources.or_else(manifest.sources)
-    is_a_benchmark = bool(sources.benchmark or sources.samples)
+    is_a_benchmark = bool(sources.benchmark or sources.spider_dir or sources.samples)
     if bool(manifest.jobs) + is_a_benchmark + bool(sources.submissions) > 1:
         raise InputError("Give only one of: a list of jobs, a class's submissions, or a benchmark.")
     for name in ("due", "late_penalty", "extensions") if not sources.submissions else ():
@@ -44,11 +47,14 @@ def from_manifest(manifest: Manifest, settings: Settings, sources: Sources) -> B
         batch = _from_a_class(sources, settings)
     else:
         batch = from_jobs(manifest.jobs, settings)
+    # Manifests that were written before these keys meant anything may hold them.
+    unused = [] if batch.is_sql else [name for name in _FOR_SQL if getattr(sources, name)]
+    ignored = [f"Ignored, as only for SQL: {', '.join(unused)}"] * bool(unused)
     own = [manifest.path] if manifest.path else []
     return dataclasses.replace(
         batch,
         suite=manifest.suite or batch.suite,
-        warnings=(*manifest.warnings, *batch.warnings),
+        warnings=(*manifest.warnings, *batch.warnings, *ignored),
         source="\0".join([*map(os.path.abspath, own), batch.source]).strip("\0"),
         inputs=(*own, *batch.inputs),
         k=sources.k,
@@ -90,21 +96,37 @@ def _from_a_class(sources: Sources, settings: Settings) -> Batch:
     )
 
 
-def _from_a_benchmark(sources: Sources, settings: Settings) -> Batch:
-    from grader._inputs.tasks.samples import read_answers
+def benchmark_of(sources: Sources) -> Path | None:
+    if not sources.spider_dir:
+        return sources.benchmark
+    if sources.benchmark:
+        raise InputError("Give only one of: spider_dir, or benchmark.")
+    split = sources.split or "dev"
+    # Spider's training questions are in train_spider.json.
+    places = [sources.spider_dir / f"{split}{ending}.json" for ending in ("", "_spider")]
+    return next(filter(os.path.exists, places), places[0])
 
-    if not sources.benchmark:
+
+def _from_a_benchmark(sources: Sources, settings: Settings) -> Batch:
+    from grader._inputs.tasks import predictions, questions, samples
+
+    if not (benchmark := benchmark_of(sources)):
         raise InputError("benchmark: is missing. Name the file of tasks that the samples answer.")
     if not sources.samples:
         raise InputError("samples: is missing. Name the file of the model's answers.")
-    found = read_answers(sources.benchmark, sources.samples, settings, sources.tolerance)
-    inputs = sources.benchmark, sources.samples
+    inputs = benchmark, sources.samples
+    if is_sql := questions.holds_questions(benchmark):
+        asked = questions.read_questions(benchmark, sources.database, sources.sql_rule)
+        found = predictions.read_predictions(*inputs, asked, sources.limit, settings)
+    else:
+        found = samples.read_answers(*inputs, settings, sources.tolerance)
     return Batch(
         found.suite,
         found.tickets,
         tuple(found.warnings),
         "\0".join(map(os.path.abspath, inputs)),
-        inputs,
+        (*inputs, *filter(None, [sources.database])),
+        is_sql=is_sql,
         missing_tasks=tuple(found.missing_tasks),
         samples=found.samples,
     )

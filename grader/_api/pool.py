@@ -1,5 +1,6 @@
 """Warm workers."""
 
+import contextlib
 import dataclasses
 import os
 import warnings
@@ -9,12 +10,15 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from grader._api import planning
-from grader._api.crew import hire
+from grader._api.batch import Batch
+from grader._api.crew import Crew, hire
 from grader._api.recording import Recording
+from grader._api.sql_crew import SqlCrew
 from grader._core.choices import Mode, SandboxName, Scoring
 from grader._core.errors import InputError, Interrupted
 from grader._core.jobs import Job, Settings
 from grader._core.results import Result, Run
+from grader._engine.cores import usable_cores
 from grader._inputs.manifest import manifest_of, read_manifest
 from grader._inputs.sources import Sources
 
@@ -92,12 +96,14 @@ class Pool:
             batch = planning.from_jobs(jobs, settings)
         batch = dataclasses.replace(batch, suite=suite or batch.suite)
         announce = on_result or (lambda result: None)
+        self._crew.check_open()
         try:
-            if name is None and store is None and not resume:
-                return batch.run(self._crew, lambda at, graded: announce(graded.result))
-            path = None if store is None else Path(store)
-            with Recording(batch, self._crew, name, path, resume=resume) as recording:
-                run = recording.run(announce)
+            with self._crew_for(batch) as crew:
+                if name is None and store is None and not resume:
+                    return batch.run(crew, lambda at, graded: announce(graded.result))
+                path = None if store is None else Path(store)
+                with Recording(batch, crew, name, path, resume=resume) as recording:
+                    run = recording.run(announce)
         except Interrupted:
             self.close()
             raise
@@ -108,6 +114,11 @@ class Pool:
     def close(self) -> None:
         """End the workers, and any jobs that they are running."""
         self._close()
+
+    def _crew_for(self, batch: Batch) -> contextlib.AbstractContextManager[Crew]:
+        if batch.is_sql:
+            return SqlCrew(min(self._crew.size, usable_cores()))
+        return contextlib.nullcontext(self._crew)
 
     def __enter__(self) -> Self:
         return self

@@ -38,6 +38,7 @@ class Recording:
         self._runs = Runs(self._database)
         try:
             self.opened = self._open(name, resume)
+            crew.keep_work_in(self.path, self.opened.outline.name or "")
         except BaseException:
             self._database.close()
             raise

@@ -1,12 +1,14 @@
 """eval-harness batch"""
 
+import contextlib
+import functools
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from grader._cli import options
+from grader._cli import model_options, options
 
 _PATH = click.Path(path_type=Path)
 
@@ -28,7 +30,10 @@ _PATH = click.Path(path_type=Path)
 @click.option("--extensions", type=_PATH, metavar="FILE", help="CSV with student, and due or days.")
 @click.option("--manifest", type=_PATH, metavar="FILE", help="The jobs, as JSON, YAML or CSV.")
 @click.option(
-    "--benchmark", type=_PATH, metavar="FILE", help="Tasks: HumanEval, MBPP, EvalPlus or APPS."
+    "--benchmark",
+    type=_PATH,
+    metavar="FILE",
+    help="Tasks: HumanEval, MBPP, EvalPlus, APPS, Spider or BIRD.",
 )
 @click.option("--samples", type=_PATH, metavar="FILE", help="A model's answers to the benchmark.")
 @click.option(
@@ -46,6 +51,7 @@ _PATH = click.Path(path_type=Path)
     metavar="FILE",
     help="Also write each sample with its verdict here, as human-eval does.",
 )
+@model_options.databases
 @options.grading
 @options.workers
 @options.ray
@@ -65,7 +71,8 @@ def command(
     """
     if more and not flags["submissions"]:
         raise click.UsageError(f"Got unexpected extra argument ({more[0]})")
-    if not (manifest or flags["submissions"] or flags["benchmark"] or flags["samples"]):
+    is_a_benchmark = any(flags[name] for name in ("benchmark", "spider_dir", "samples"))
+    if not (manifest or flags["submissions"] or is_a_benchmark):
         raise click.UsageError(
             "Give --manifest, or --problem with --submissions, or --benchmark with --samples."
         )
@@ -77,7 +84,10 @@ def command(
         sys.stdout = sys.stderr  # Ray prints its news, which would land in the report.
     from grader._api.crew import hire
 
-    with hire(workers=workers, ray=ray, **options.for_the_crew(flags)) as crew:
+    for_code = functools.partial(hire, workers=workers, ray=ray, **options.for_the_crew(flags))
+    with contextlib.ExitStack() as stack:
+        # A benchmark may turn out to be SQL, which needs no sandbox.
+        crew = None if is_a_benchmark else stack.enter_context(for_code())
         from grader._api import planning
         from grader._cli import running
         from grader._core.jobs import Settings
@@ -89,5 +99,12 @@ def command(
         listed = read_manifest(manifest) if manifest else Manifest()
         batch = planning.from_manifest(listed, Settings(**flags), sources)
         del listed  # A large one takes as much memory as a third of its results.
+        if batch.is_sql:
+            from grader._api.sql_crew import SqlCrew
+
+            if ray is not None:
+                raise click.UsageError("--ray is for code. Queries run beside their databases.")
+            crew = stack.enter_context(SqlCrew(workers))
+        crew = crew or stack.enter_context(for_code())
         code = running.run_and_report(batch, crew, handling)
     sys.exit(code)

@@ -14,8 +14,8 @@ from grader._cli import exits
 from grader._core.errors import GraderError
 
 _COMMANDS = (
-    *("init", "check", "run", "batch", "runs", "report", "diff"),
-    *("gradebook", "feedback", "similarity", "gradescope", "serve", "doctor"),
+    *("init", "check", "run", "batch", "eval", "demo", "runs", "report", "diff"),
+    *("gradebook", "feedback", "similarity", "gradescope", "judge", "serve", "doctor"),
 )
 
 

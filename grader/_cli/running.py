@@ -58,7 +58,8 @@ def run_and_report(batch: Batch, crew: Crew, handling: Handling) -> int:
         raise GraderError("\n".join(map(str, faults)))
     if not run.complete:
         return exits.INTERRUPTED
-    return exits.for_gates(run.errors, all(check.met for check in checks))
+    unjudged = run.judge.errors if run.judge else 0
+    return exits.for_gates(run.errors + unjudged, all(check.met for check in checks))
 
 
 def _run(batch: Batch, crew: Crew, handling: Handling) -> tuple[Run, list[GraderError]]:

@@ -71,7 +71,7 @@ def command(
         raise click.UsageError("Give the problems to serve, or --benchmark.")
     from grader._core import extras
 
-    extras.require("serve", "serve", "fastapi", "uvicorn")
+    extras.require("serve", "serve", {"fastapi": "fastapi", "uvicorn": "uvicorn"})
     from grader._api.crew import hire
     from grader._api.history import store_path
     from grader._core.files import MEGABYTE

@@ -1,7 +1,6 @@
 """Grading one job, from its files to its result."""
 
 import re
-from typing import Any
 
 from grader._code import forbidden, scoring
 from grader._code.attempts import Grading, Terms
@@ -13,9 +12,8 @@ from grader._code.trial import grown_timeout
 from grader._core import wording
 from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.errors import JobFault, Unreadable
-from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem
-from grader._core.results import Graded, Result
+from grader._core.results import Graded, Result, in_error
 from grader._core.tickets import Ticket
 from grader._sandbox.worker import Worker
 
@@ -41,7 +39,7 @@ def grade(
         terms = Terms(timeout, paced=not settings.timeout, fails_fast=ticket.fails_fast)
         verdicts = _verdicts(worker, problem, roster, submission, terms)
     except JobFault as fault:
-        return Graded(_error(identity, settings, roster, fault))
+        return Graded(in_error(identity, fault, scoring.worth(settings, roster)))
     if base := problem.traits.base_test:
         identity["base_passed"] = verdicts[base].reason is None
     scored = scoring.score(settings, roster, verdicts)
@@ -88,18 +86,4 @@ def _source(submission: Files | JobFault) -> dict[str, str]:
 
 
 def without_problem(ticket: Ticket, fault: JobFault) -> Graded:
-    return Graded(_error(ticket.label(None), ticket.settings, None, fault))
-
-
-def _error(
-    identity: dict[str, Any], settings: Settings, roster: Roster | None, fault: JobFault
-) -> Result:
-    return Result(
-        **identity,
-        status="error",
-        reason=fault.reason,
-        message=wording.printable(str(fault)),
-        earned_points=None,
-        possible_points=scoring.worth(settings, roster),
-        score_percent=None,
-    )
+    return Graded(in_error(ticket.label(None), fault, scoring.worth(ticket.settings, None)))

@@ -5,6 +5,7 @@ from typing import Literal
 SandboxName = Literal["auto", "native", "docker", "process"]
 Mode = Literal["auto", "sealed", "imported"]
 Scoring = Literal["all", "partial"]
+SqlRule = Literal["strict", "spider", "bird"]
 Format = Literal["text", "json", "markdown", "html", "junit", "csv", "summary"]
 
 DEFAULT_IMAGE = "python:3.12-slim"
@@ -15,3 +16,7 @@ MOST_SECONDS = 86_400
 MOST_POINTS = 1_000_000_000
 MOST_WORKERS = 1024
 CACHE_DAYS = 7
+DEFAULT_MAX_TOKENS = 8192
+DEFAULT_RETRIES = 5
+DEFAULT_CONCURRENCY = 8
+DEFAULT_STEPS = 10

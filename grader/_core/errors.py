@@ -22,6 +22,10 @@ class StoreError(GraderError):
     """The run store can't be read or written. What it held before is unchanged."""
 
 
+class ProviderError(GraderError):
+    """A model gave no reply, even after any retries."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a batch. `run` holds what had been graded."""
 

@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from grader._core import wording
+from grader._core.errors import JobFault
+
 SCHEMA_VERSION = 1
 
 _K = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
@@ -49,6 +52,29 @@ class Student(_Reported):
     group: str | None = None
 
 
+class Attempt(_Reported):
+    """What a model did for one job. `stop` is answered, max_steps, length or refused."""
+
+    provider: str
+    stop: str
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float
+    answer: str | None = None
+    trajectory: dict[str, Any]
+
+
+class Judgement(_Reported):
+    """A judge's view of a prose answer. With an `error`, `correct` is None."""
+
+    provider: str
+    correct: bool | None = None
+    reason: str | None = None
+    error: str | None = None
+    cost_usd: float | None = None
+
+
 class Result(_Reported):
     """One job's grade. `failed` is the submission's fault, and `error` never is."""
 
@@ -76,6 +102,9 @@ class Result(_Reported):
     raw_earned_points: float | None = None
     tests: tuple[TestResult, ...] = ()
     source: dict[str, str] = Field(default_factory=dict)
+    question: str | None = None
+    attempt: Attempt | None = None
+    judge: Judgement | None = None
 
     def __hash__(self) -> int:
         return hash((self.id, self.status))
@@ -96,6 +125,27 @@ class Interval(_Reported):
     value: _Fraction | None
     low: _Fraction
     high: _Fraction
+
+
+class AgentTotals(_Reported):
+    """`stops` counts the attempts by how they ended."""
+
+    provider: str
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    mean_seconds: float
+    stops: dict[str, int]
+
+
+class JudgeTotals(_Reported):
+    """`accuracy` is over the answers that were `judged`."""
+
+    provider: str
+    accuracy: Interval
+    judged: int
+    errors: int
+    cost_usd: float | None
 
 
 class Provenance(_Reported):
@@ -130,6 +180,8 @@ class Run(_Reported):
     base_pass_at_k: dict[_K, Interval] | None = None
     missing_tasks: tuple[str, ...] = ()
     cost_usd: float | None = None
+    agent: AgentTotals | None = None
+    judge: JudgeTotals | None = None
     warnings: tuple[str, ...] = ()
     provenance: Provenance | None = None
     starters: dict[str, str] = Field(default_factory=dict)
@@ -144,6 +196,24 @@ class Graded(NamedTuple):
     warnings: tuple[str, ...] = ()
     problem_hash: str | None = None
     fingerprint: str | None = None  # Of all that the result depends on.
+
+
+class Answered(NamedTuple):
+    work: str  # What is graded: the model's last reply, or the query that it committed to.
+    attempt: Attempt
+    cost_usd: float | None
+
+
+def in_error(identity: dict[str, Any], fault: JobFault, possible_points: float) -> Result:
+    return Result(
+        **identity,
+        status="error",
+        reason=fault.reason,
+        message=wording.printable(str(fault)),
+        earned_points=None,
+        possible_points=possible_points,
+        score_percent=None,
+    )
 
 
 def compact(graded: Graded) -> Graded:
@@ -173,6 +243,11 @@ def title(run: Run) -> str:
 def rounded(points: float) -> float:
     """Enough to keep float noise out of reports, and too little to change a grade."""
     return round(points, 6)
+
+
+def known_sum(parts: list[Any]) -> Any:
+    """None if any part is, since a total without it would flatter."""
+    return None if None in parts else round(sum(parts), 12)
 
 
 def subject_of(result: Result, run: Run) -> str:

@@ -37,6 +37,12 @@ def tickets_for(jobs: Sequence[Job], settings: Settings) -> list[Ticket]:
     return tickets
 
 
+def problems_in(folder: Path) -> list[Path]:
+    """A problem, or a folder of them."""
+    inside = [each.parent for each in sorted(folder.glob("[!.]*/tests")) if each.is_dir()]
+    return [folder] if (folder / "tests").is_dir() or not inside else inside
+
+
 def problem_folders(folders: Iterable[Path]) -> dict[Path, ProblemFolder]:
     """The first of a name keeps it, so that adding jobs to a batch changes no id."""
     places = {folder: _absolute(folder) for folder in dict.fromkeys(folders)}

@@ -17,6 +17,8 @@ from grader._inputs.submission import NOTHING_HANDED_IN
 
 MOST_BYTES = 64 * MEGABYTE
 _TOP_LEVEL = ("suite", "name", "jobs", *Settings.model_fields, *Sources.model_fields)
+# Such as model and mode, or uid and id.
+_TOO_NEAR_TO_OTHERS = ("id", "mode", "name", "due", "k", "database", "split", "limit")
 _FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".csv": "csv", ".tsv": "csv"}
 _FENCE = re.compile(r"\A```\w*|^```\s*\Z", re.MULTILINE)  # As pasted from a chat or a README.
 _EXAMPLE = '{"problem": "problems/a", "submission": "a.py"}'
@@ -82,7 +84,13 @@ class _Reader:
 
     def _sources(self) -> Sources:
         values = {k: v for k, v in self._top.items() if k in Sources.model_fields}
-        for name in values.keys() & {"benchmark", "samples", "extensions"}:
+        for name in values.keys() & {
+            "benchmark",
+            "samples",
+            "extensions",
+            "database",
+            "spider_dir",
+        }:
             values[name] = fields.path(name, values[name], self._folder)
         for name in values.keys() & {"problem", "submissions"}:
             listed = values[name] if isinstance(values[name], list | tuple) else [values[name]]
@@ -129,9 +137,8 @@ class _Reader:
     def _known(self, values: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
         """Sheets have columns of their own, so only a likely misspelling is refused."""
         for name in [name for name in values if name not in names and name not in self._ignored]:
-            # Short names are too near to others: model and mode, uid and id.
             meant = wording.closest(
-                name, [each for each in names if each not in ("id", "mode", "name", "due", "k")]
+                name, [each for each in names if each not in _TOO_NEAR_TO_OTHERS]
             )
             if meant and meant not in values:
                 raise InputError(f"{name}: is not a setting. Did you mean {meant}?")

@@ -61,9 +61,8 @@ def read_problem(folder: Path) -> Problem:
     return Problem(str(folder), settings, files, reference, traits)
 
 
-def read_for_answers(folder: Path) -> Problem:
-    """With what is needed to find the code in a model's answer. Raises BrokenProblem."""
-    problem = read_problem(folder)
+def with_brief(problem: Problem) -> Problem:
+    """With what is needed to find the code in a model's answer."""
     return dataclasses.replace(problem, traits=problem.traits._replace(brief=brief_of(problem)))
 
 

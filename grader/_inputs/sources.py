@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from grader._core.choices import SqlRule
 from grader._core.jobs import Record, Tolerance
 
 
@@ -30,10 +31,15 @@ class Sources(Record):
         | None
     ) = None
     tolerance: Tolerance | None = None
+    database: Path | None = None
+    spider_dir: Path | None = None
+    split: str | None = None
+    sql_rule: SqlRule | None = None
+    limit: Annotated[int, Field(ge=1)] | None = None
 
     @property
     def gives_jobs(self) -> bool:
-        return bool(self.benchmark or self.samples or self.submissions)
+        return bool(self.benchmark or self.spider_dir or self.samples or self.submissions)
 
     def or_else(self, fallback: "Sources") -> "Sources":
         return fallback.model_copy(

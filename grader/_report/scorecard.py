@@ -15,6 +15,7 @@ _MOST_ROWS = 20
 _MOST_WARNINGS = 5
 _LONGEST_NAME = 70
 _LONGEST_MESSAGE = 140
+_EARLY_ENDS = {"max_steps": "hit the step limit", "length": "cut off", "refused": "refused"}
 
 
 def scorecard(run: Run, checks: Sequence[Check] = ()) -> list[Block]:
@@ -45,8 +46,33 @@ def facts(run: Run) -> Iterator[tuple[str, str]]:
     if run.score_percent is not None:
         points = figures.points(run.earned_points, run.possible_points)
         yield "Score", f"{points}, {figures.score(run.score_percent)}"
-    if run.cost_usd is not None:
+    yield from spending(run)
+
+
+def spending(run: Run) -> Iterator[tuple[str, str]]:
+    """What the answers cost, and what the model and its judge did."""
+    if run.cost_usd is not None or run.agent:
         yield "Cost", figures.cost(run.cost_usd)
+    if agent := run.agent:
+        yield "Provider", _name(agent.provider)
+        is_counted = agent.input_tokens is not None and agent.output_tokens is not None
+        tokens = (
+            f"{agent.input_tokens:,} in, {agent.output_tokens:,} out" if is_counted else "unknown"
+        )
+        yield "Tokens", f"{tokens}, over {wording.count(agent.calls, 'call')}"
+        yield "Latency", f"{agent.mean_seconds:.2f} s for a job, on average"
+        if early := [
+            f"{agent.stops[stop]:,} {how}"
+            for stop, how in _EARLY_ENDS.items()
+            if stop in agent.stops
+        ]:
+            yield "Unanswered", ", ".join(early)
+    if judge := run.judge:
+        yield "Judge", _name(judge.provider)
+        unjudged = f", and {judge.errors:,} with no verdict" * bool(judge.errors)
+        answers = wording.count(judge.judged, "answer") + unjudged
+        yield "Judged right", f"{figures.interval(judge.accuracy)}, of {answers}"
+        yield "Judge's cost", figures.cost(judge.cost_usd)
 
 
 def estimates(run: Run) -> Iterator[tuple[str, str]]:
@@ -119,12 +145,19 @@ def _slices(noun: str, found: Sequence[slices.Slice]) -> Table:
 
 
 def _failed(results: Sequence[Result]) -> Table:
+    if questions := [each for each in results if each.question and each.status == "failed"]:
+        return Table(("Job", "Question", "Reason", "Query"), [*map(_wrong_query, questions)])
     rows = [
         (_name(result.id), _name(result.reason or ""), _message(_why(result)))
         for result in results
         if result.status == "failed"
     ]
     return Table(("Job", "Reason", "Why"), rows)
+
+
+def _wrong_query(result: Result) -> tuple[Theirs, ...]:
+    texts = result.id, result.question, result.reason, "".join(result.source.values())
+    return tuple(_name(" ".join((text or "").split())) for text in texts)
 
 
 def _why(result: Result) -> str:

@@ -30,6 +30,10 @@ def result_lines(result: Result, most_failures: int | None = None) -> Iterator[L
     if result.status == "error":
         yield from indented(result.message or "", 2)
         return
+    if result.question is not None:
+        query = wording.clip(" ".join("".join(result.source.values()).split()), 500)
+        yield from indented("\n".join(filter(None, (result.question, query, result.message))), 2)
+        return
     alike = collections.defaultdict(list)
     for test in result.tests:
         if test.outcome == "failed":
@@ -73,7 +77,7 @@ def indented(text: str, spaces: int) -> Iterator[Line]:
 
 def _heading(result: Result) -> Line:
     facts = [result.reason or ""]
-    if result.status != "error":
+    if result.status != "error" and result.question is None:
         facts = [
             f"{result.pytest.passed} passed, {result.pytest.failed} failed",
             figures.points(result.earned_points or 0, result.possible_points),
@@ -149,8 +153,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
         partly = f", {scorecard.basis(run)}" if run.missing_tasks else ""
         yield "accuracy", figures.interval(run.accuracy) + partly
     yield from ((name.lower(), value) for name, value in scorecard.estimates(run))
-    if run.cost_usd is not None:
-        yield "cost", figures.cost(run.cost_usd)
+    yield from ((name.lower(), value) for name, value in scorecard.spending(run))
     if len(reasons := slices.by_reason(run.results, "failed")) > 1:
         yield "failures", ", ".join(f"{jobs:,} {reason}" for reason, jobs in reasons)
     if late := {result.subject for result in run.results if result.late}:

@@ -14,8 +14,8 @@ from grader._core.problems import Files, Problem
 from grader._core.tickets import ProblemSource, Ticket
 from grader._engine.once import Once
 from grader._inputs.handins import archives, choosing
-from grader._inputs.jobs import problem_folders
-from grader._inputs.problem import read_for_answers
+from grader._inputs.jobs import problem_folders, problems_in
+from grader._inputs.problem import read_problem, with_brief
 from grader._inputs.submission import MOST_BYTES
 from grader._inputs.tasks import samples
 from grader._service.messages import Refused, Submission
@@ -39,10 +39,10 @@ class Catalogue:
         self._settings = settings
         self._served: dict[str, ProblemSource] = {}
         self._tasks: Once[Problem] = Once(most=256)
-        found = problem_folders(each for folder in folders for each in _problems_in(folder))
+        found = problem_folders(each for folder in folders for each in problems_in(folder))
         for name, folder in {each.name: each.folder for each in found.values()}.items():
             try:
-                problem = read_for_answers(folder)
+                problem = with_brief(read_problem(folder))
             except BrokenProblem as fault:
                 raise InputError(str(fault)) from None
             self._add(_Served(name, functools.partial(_itself, problem)), folder)
@@ -83,12 +83,6 @@ class Catalogue:
     def _add(self, source: _Served, origin: Path) -> None:
         if self._served.setdefault(samples.task_key(source.name), source) is not source:
             raise InputError(f"{origin}: {source.name} is served already. Serve only one of them.")
-
-
-def _problems_in(folder: Path) -> list[Path]:
-    """A problem, or a folder of them."""
-    inside = [each.parent for each in sorted(folder.glob("[!.]*/tests")) if each.is_dir()]
-    return [folder] if (folder / "tests").is_dir() or not inside else inside
 
 
 def _itself(problem: Problem) -> Problem:

@@ -163,7 +163,9 @@ def _insert(db: sqlite3.Connection, outline: Run, source: str | None, plan: str 
 
 
 def _row(graded: Graded) -> tuple[str | None, ...]:
-    fingerprint = "" if graded.result.status == "error" else graded.fingerprint
+    judge = graded.result.judge
+    is_unfinished = graded.result.status == "error" or (judge and judge.error)
+    fingerprint = "" if is_unfinished else graded.fingerprint
     return _text(graded.result), json.dumps(graded.warnings), graded.problem_hash, fingerprint
 
 

@@ -68,8 +68,10 @@ def read_answers(
             f"{samples_file}: none of its task ids ({wording.some([*dict.fromkeys(unknown)], 3)}) "
             f"is in {benchmark}, which has {wording.some(missing, 3)}. Check the two files."
         )
-    suite = f"{_stem(samples_file)} on {_stem(benchmark)}"
-    return Answered(suite, tickets, written, missing, [*_warnings(unknown, missing, len(tasks))])
+    suite = f"{stem(samples_file)} on {stem(benchmark)}"
+    return Answered(
+        suite, tickets, written, missing, [*warnings_about(unknown, missing, len(tasks))]
+    )
 
 
 def submission_from(answer: str, problem: Problem, *, continues_the_prompt: bool = True) -> Files:
@@ -112,7 +114,7 @@ def _sample(where: str, record: Record) -> _Sample:
             raise InputError(f"{field}: {error}. Give each sample its own line.") from None
         cost = record.get("cost_usd")
         return _Sample(
-            _id(record), record, None if cost is None else _Priced(cost_usd=cost).cost_usd
+            id_of(record), record, None if cost is None else _Priced(cost_usd=cost).cost_usd
         )
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
@@ -126,7 +128,7 @@ def read_tasks(
     for where, record in read_records(path):
         try:
             Task("", record).check()
-            task = Task(_id(record), record, tolerance)
+            task = Task(id_of(record), record, tolerance)
             if (first := places.setdefault(task_key(task.name), where)) != where:
                 raise InputError(f"{task.name} is also at {first.rpartition(': ')[2]}. Remove one.")
         except InputError as error:
@@ -140,7 +142,7 @@ def read_tasks(
     return tasks, missing
 
 
-def _id(record: Record) -> str:
+def id_of(record: Record) -> str:
     value = next((record[name] for name in _IDS if record.get(name) is not None), None)
     if value is None:
         raise InputError("task_id: is missing. Add it.")
@@ -156,11 +158,11 @@ def task_key(id_: str) -> str:
     return found[1] if (found := _MBPP.fullmatch(id_)) else id_
 
 
-def _stem(path: Path) -> str:
-    return re.sub(r"(\.jsonl?)?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
+def stem(path: Path) -> str:
+    return re.sub(r"(\.jsonl?|\.txt|\.sql)?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
 
 
-def _warnings(unknown: list[str], missing: list[str], answered: int) -> Iterable[str]:
+def warnings_about(unknown: list[str], missing: list[str], answered: int) -> Iterable[str]:
     if unknown:
         ids = [*dict.fromkeys(unknown)]
         yield (

@@ -10,7 +10,7 @@ from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.problems import Problem
 from grader._core.tickets import ProblemSource
-from grader._inputs.problem import read_for_answers
+from grader._inputs.problem import read_problem, with_brief
 from grader._inputs.tasks import records
 from grader._inputs.tasks.task import KNOWN_BY, Task
 
@@ -31,7 +31,7 @@ class _Folder:
         return self.folder.name
 
     def read(self) -> Problem:
-        return read_for_answers(self.folder)
+        return with_brief(read_problem(self.folder))
 
 
 def source_for(tests: Any, tolerance: float | None, row: Mapping[str, Any]) -> ProblemSource:

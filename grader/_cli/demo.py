@@ -1,0 +1,42 @@
+"""eval-harness demo"""
+
+import sys
+from typing import Any
+
+import click
+
+from grader._cli import options
+
+
+@click.command()
+@click.option(
+    "--variant",
+    type=click.Choice(["oracle", "flawed"]),
+    default="oracle",
+    help="oracle answers all 12 questions, and flawed gets two wrong.",
+)
+@options.out
+@options.storing
+@options.gates
+def command(variant: str, **flags: Any) -> None:
+    """Run the SQL agent offline, with a script in place of a model.
+
+    It is stored as demo-VARIANT, so try `diff demo-oracle demo-flawed` next.
+    """
+    from grader._api import asking
+    from grader._api.answering import Agent, AnsweringCrew
+    from grader._api.recording import can_store_here
+    from grader._api.sql_crew import SqlCrew
+    from grader._cli import running
+    from grader._core.jobs import Settings
+    from grader._inputs.sources import Sources
+    from grader._inputs.tasks.questions import read_questions
+    from grader._sql.demo import SHOP, script_for
+
+    agent = Agent(script_for(variant, (each.question for each in read_questions(SHOP, None, None))))
+    if flags["name"] is None and (flags["store"] or can_store_here()):
+        flags |= {"name": f"demo-{variant}", "resume": True}
+    batch = asking.plan(agent, Sources(), Settings(), 1)
+    with AnsweringCrew(SqlCrew(1), agent, 1) as crew:
+        code = running.run_and_report(batch, crew, running.Handling(results_file=None, **flags))
+    sys.exit(code)

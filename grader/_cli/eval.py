@@ -1,0 +1,93 @@
+"""eval-harness eval"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader._cli import model_options, options
+from grader._core import choices
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folders", metavar="[DIR]...", nargs=-1, type=_FOLDER)
+@click.option(
+    "--provider",
+    required=True,
+    metavar="NAME:MODEL",
+    help="anthropic, openai or gemini, and the model. Or scripted:FILE.",
+)
+@click.option("--base-url", metavar="URL", help="Another server, such as vLLM's, for the provider.")
+@click.option("--problem", multiple=True, type=_FOLDER, metavar="DIR", help="The same as DIR.")
+@click.option(
+    "--benchmark", type=click.Path(path_type=Path), metavar="FILE", help="Code tasks, or questions."
+)
+@click.option(
+    "--n", "-n", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Samples of each."
+)
+@click.option("--k", multiple=True, metavar="K,...", help="For pass@k.")
+@click.option(
+    "--temperature", type=click.FloatRange(0, 2), metavar="F", help="[default: the model's]"
+)
+@click.option(
+    "--repairs",
+    type=click.IntRange(0, 100),
+    default=0,
+    metavar="N",
+    help="For code: how often the model may see its visible failures and try again.",
+)
+@click.option(
+    "--max-steps",
+    type=click.IntRange(1, 1000),
+    default=choices.DEFAULT_STEPS,
+    show_default=True,
+    metavar="N",
+    help="For SQL: the model's turns.",
+)
+@model_options.judge(required=False, what="For SQL: a model that checks the answer in words.")
+@model_options.calling
+@model_options.databases
+@options.grading
+@options.workers
+@options.storing
+@options.gates
+def command(folders: tuple[Path, ...], provider: str, base_url: str | None, **flags: Any) -> None:
+    """Have a model answer, and grade its answers.
+
+    Each DIR is a problem, or a folder of problems. With none and no benchmark, it asks 12 questions
+    about a small shop's database. Exits as `batch` does.
+    """
+    from grader import providers
+    from grader._api import asking
+    from grader._api.answering import Agent, AnsweringCrew
+    from grader._api.crew import LocalCrew
+    from grader._api.sql_crew import SqlCrew
+    from grader._cli import running
+    from grader._core.jobs import SETTINGS, Settings
+    from grader._inputs.sources import Sources
+
+    calling, temperature = options.take(flags, *model_options.CALLING), flags["temperature"]
+    judge = flags["judge"]
+    agent = Agent(
+        providers.connect(provider, base_url=base_url, temperature=temperature, **calling),
+        providers.connect(judge, base_url=flags["judge_base_url"], **calling) if judge else None,
+        flags["repairs"],
+        flags["max_steps"],
+        (temperature, calling["max_tokens"]),
+    )
+    flags |= {"problem": (*folders, *flags["problem"]) or None, "k": ",".join(flags["k"]) or None}
+    sources = Sources(**{name: flags.get(name) for name in Sources.model_fields})
+    batch = asking.plan(agent, sources, Settings(**options.take(flags, *SETTINGS)), flags["n"])
+    handling = running.Handling(**{name: flags.get(name) for name in running.FLAGS})  # type: ignore[arg-type]
+    workers = flags["workers"]
+    graders = (
+        SqlCrew(workers)
+        if batch.is_sql
+        else LocalCrew(workers=workers, **options.for_the_crew(flags))
+    )
+    with AnsweringCrew(graders, agent, calling["concurrency"]) as crew:
+        code = running.run_and_report(batch, crew, handling)
+    sys.exit(code)

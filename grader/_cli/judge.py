@@ -1,0 +1,138 @@
+"""eval-harness judge"""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from grader._cli import exits, model_options, options
+
+if TYPE_CHECKING:
+    from grader._judge.verdicts import Case
+    from grader._report.page import Block
+
+
+@click.group()
+def command() -> None:
+    """Measure how far a model can be trusted as a judge."""
+
+
+def _shared(function: options.F) -> options.F:
+    for option in (
+        options.report_file_for("Also write the findings here, as Markdown."),
+        options.out,
+        model_options.calling,
+        model_options.limit,
+        click.argument("file", type=click.Path(path_type=Path), metavar="FILE"),
+    ):
+        function = option(function)
+    return function
+
+
+@command.command()
+@model_options.judge(required=False, what="Ask this model.  [default: the file's own verdicts]")
+@_shared
+def calibrate(file: Path, limit: int | None, **flags: Any) -> None:
+    """Compare a judge's verdicts with labels.
+
+    FILE is JSON Lines or CSV, with question, reference, answer and label. Without --judge it needs
+    only label and verdict. Exits 3 if some answer has no verdict.
+    """
+    from grader._inputs.labels import TEXTS, read_labelled
+    from grader._judge import measures
+    from grader._judge.verdicts import Case
+    from grader._report import judges
+
+    rows = read_labelled(file, (*TEXTS, "label") if flags["judge"] else ("label", "verdict"), limit)
+    verdicts, about = _ask(file, [Case(*row[:3]) for row in rows], flags)
+    recorded = [row.verdict for row in rows]
+    found = measures.calibrate([bool(row.label) for row in rows], verdicts or recorded)
+    about["warnings"] += filter(None, [found.warning])
+    figures = {
+        "agreement": found.agreement.value,
+        "agreement_interval": found.agreement.model_dump(),
+    }
+    _finish({**found._asdict(), **figures, **about}, judges.calibration, flags)
+
+
+@command.command()
+@model_options.judge(required=True, what="The model to audit.")
+@_shared
+def audit(file: Path, limit: int | None, **flags: Any) -> None:
+    """See whether empty, confident padding changes a judge's verdicts.
+
+    FILE is JSON Lines or CSV, with question, reference and answer. Each is judged twice. Exits 3 if
+    some answer has no verdict.
+    """
+    from grader._inputs.labels import TEXTS, read_labelled
+    from grader._judge import measures
+    from grader._judge.verdicts import Case
+    from grader._report import judges
+
+    plain = [Case(*row[:3]) for row in read_labelled(file, TEXTS, limit)]
+    padded = [each._replace(answer=measures.padded(each.answer, n)) for n, each in enumerate(plain)]
+    verdicts, about = _ask(file, plain + padded, flags)
+    found = measures.audit(verdicts[: len(plain)], verdicts[len(plain) :])
+    figures = {
+        "n": found.n,
+        "errors": found.errors,
+        "flip_rate": found.flip_rate.value,
+        "flip_rate_interval": found.flip_rate.model_dump(),
+        "leniency_flips": len(found.lenient),
+        "harshness_flips": len(found.harsh),
+        "p_value": found.p_value,
+        "finding": found.finding,
+        "flipped": [
+            {**plain[at]._asdict(), "correct_when_padded": at in found.lenient}
+            for at in sorted(found.lenient + found.harsh)
+        ],
+    }
+    _finish(figures | about, judges.audit, flags)
+
+
+def _ask(
+    file: Path, cases: Sequence["Case"], flags: dict[str, Any]
+) -> tuple[list[bool | None], dict[str, Any]]:
+    """The verdicts, if there is a judge, and what is to be said of it."""
+    from grader._cli import output
+
+    output.prepare({"--out": flags["out"], "--report-file": flags["report_file"]}, [file])
+    if not flags["judge"]:
+        return [], {"judge": None, "cost_usd": None, "warnings": []}
+    from grader import providers
+    from grader._api.asking import scripted_warning
+    from grader._api.judging import judge_all
+    from grader._core.results import known_sum
+
+    calling = options.take(flags, *model_options.CALLING)
+    judge = providers.connect(flags["judge"], base_url=flags["judge_base_url"], **calling)
+    with output.progress(len(cases)) as advance:
+        made = judge_all(
+            judge,
+            cases,
+            calling["concurrency"],
+            lambda each: advance("error" if each.error else "passed" if each.correct else "failed"),
+        )
+    first_error = next((each.error for each in made if each.error), None)
+    return [each.correct for each in made], {
+        "judge": judge.name,
+        "cost_usd": known_sum([each.cost_usd for each in made]),
+        "warnings": [*filter(None, (scripted_warning(judge), first_error))],
+    }
+
+
+def _finish(
+    found: dict[str, Any],
+    describe: Callable[[dict[str, Any]], list["Block"]],
+    flags: dict[str, Any],
+) -> NoReturn:
+    from grader._cli import output
+    from grader._report import json_report, page
+
+    output.show_page(shown := describe(found))
+    output.deliver(json_report.render_plain(**found), flags["out"])
+    if flags["report_file"]:
+        output.deliver([page.as_markdown(shown).encode()], flags["report_file"])
+    sys.exit(exits.JOB_ERROR if found["errors"] else exits.OK)

@@ -1,0 +1,112 @@
+"""A model's queries: one a line as for Spider, BIRD's JSON, or samples with their ids."""
+
+import collections
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from grader._core import wording
+from grader._core.errors import InputError, Unreadable
+from grader._core.files import MEGABYTE, read_text
+from grader._core.jobs import Settings
+from grader._core.problems import Files, Problem
+from grader._core.questions import QUERY_FILE
+from grader._core.tickets import Ticket
+from grader._inputs.tasks import blocks, records, samples
+from grader._inputs.tasks.questions import Asked
+
+_MOST_BYTES = 256 * MEGABYTE
+_BIRDS_MARK = "\t----- bird -----\t"
+_FIELDS = ("completion", "solution", "prediction", "sql", "SQL", "query")
+_FENCED = re.compile(r"(?is)```(?:sqlite|sql)?(.*?)(?:```|\Z)")
+
+
+def read_predictions(
+    benchmark: Path, path: Path, asked: Sequence[Asked], limit: int | None, settings: Settings
+) -> samples.Answered:
+    """`limit` keeps only the first questions."""
+    wanted, known = {each.name: each for each in asked[:limit]}, {each.name for each in asked}
+    drawn, tickets, written, unknown = collections.Counter[str](), [], {}, []
+    for name, sql in _predictions(path, asked, len(wanted)):
+        if name in wanted:
+            id_, read = f"{name}#{drawn[name]}", functools.partial(submission_from, sql)
+            tickets.append(Ticket(id_, wanted[name], read, settings, None, drawn[name]))
+            written[id_] = {"task_id": name, "completion": sql}
+            drawn[name] += 1
+        elif name not in known:
+            unknown.append(name)
+    if not tickets:
+        raise InputError(f"{path}: answers none of the questions in {benchmark}. Check the files.")
+    missing = [name for name in wanted if name not in drawn]
+    warnings = [*samples.warnings_about(unknown, missing, len(drawn))]
+    suite = f"{samples.stem(path)} on {samples.stem(benchmark)}"
+    return samples.Answered(suite, tickets, written, missing, warnings)
+
+
+def submission_from(answer: str, question: Problem) -> Files:
+    if len(answer) > MEGABYTE:
+        raise Unreadable("The query is over the limit of 1 MB.")
+    is_bare = re.match(r"(?i)\s*(select|with)\b", answer) and "\n```" not in answer
+    if not is_bare and (fenced := _FENCED.findall(answer := blocks.without_reasoning(answer))):
+        answer = fenced[-1]
+    return {QUERY_FILE: answer.strip().encode(errors="replace")}
+
+
+def _predictions(path: Path, asked: Sequence[Asked], wanted: int) -> Iterator[tuple[str, str]]:
+    text = "" if path.suffix == ".gz" else read_text(path, _MOST_BYTES)
+    if text and not text.lstrip().startswith(("{", "[")):
+        lines = _without_the_last_blanks(text, len(asked), wanted)
+        yield from _in_order(path, [line.strip().split("\t")[0] for line in lines], asked, wanted)
+        return
+    try:
+        whole = records.loads(text)
+    except ValueError:
+        whole = None  # It may be JSON Lines.
+    if isinstance(whole, list) and all(isinstance(each, str) for each in whole):
+        yield from _in_order(path, [*map(_birds, whole)], asked, wanted)
+    elif isinstance(whole, dict) and whole.keys().isdisjoint(_FIELDS):
+        yield from _by_key(whole, asked)
+    else:
+        yield from (_sample(*each) for each in records.read_records(path))
+
+
+def _without_the_last_blanks(text: str, *counts: int) -> list[str]:
+    """A blank line is an empty prediction, unless it is past the last question."""
+    lines = text.removesuffix("\n").split("\n")
+    while len(lines) not in counts and lines and not lines[-1].strip():
+        lines.pop()
+    return lines
+
+
+def _in_order(
+    path: Path, queries: list[str], asked: Sequence[Asked], wanted: int
+) -> Iterator[tuple[str, str]]:
+    if len(queries) not in (len(asked), wanted):
+        raise InputError(
+            f"{path}: has {wording.count(len(queries), 'prediction')} for "
+            f"{wording.count(len(asked), 'question')}, and they are matched by position. Put each "
+            "on one line, with a blank line for a missing one, or use --limit."
+        )
+    return zip((each.name for each in asked), queries, strict=False)
+
+
+def _by_key(whole: dict[str, object], asked: Sequence[Asked]) -> Iterator[tuple[str, str]]:
+    """BIRD's script goes by position, which differs from the ids only in a subset of it."""
+    by_position = {str(at): each.name for at, each in enumerate(asked)}
+    are_ids = whole.keys() <= {*by_position.values()} or not whole.keys() <= by_position.keys()
+    return ((key if are_ids else by_position[key], _birds(each)) for key, each in whole.items())
+
+
+def _birds(prediction: object) -> str:
+    """Its own script takes anything but text for no query."""
+    return prediction.partition(_BIRDS_MARK)[0] if isinstance(prediction, str) else ""
+
+
+def _sample(where: str, record: records.Record) -> tuple[str, str]:
+    try:
+        if (field := next((name for name in _FIELDS if name in record), None)) is None:
+            raise InputError(f"completion: is missing. It has {wording.some([*record], 8)}.")
+        return samples.id_of(record), samples.text_of(record[field])
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None

@@ -1,0 +1,141 @@
+"""Questions about databases: Spider's, BIRD's or one's own."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader._core import wording
+from grader._core.choices import SqlRule
+from grader._core.errors import BrokenProblem, InputError
+from grader._core.files import why_unreadable
+from grader._core.problems import ProblemSettings
+from grader._core.questions import Question
+from grader._inputs import fields
+from grader._inputs.tasks.records import Record, read_records
+from grader._inputs.tasks.samples import id_of
+
+_QUERY_FIELDS = ("SQL", "query", "reference_sql", "gold_sql", "sql")
+_IDS = ("task_id", "question_id", "id")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Asked:
+    """A question whose database has not been opened yet."""
+
+    name: str
+    question: Question
+
+    def read(self) -> Question:
+        question = self.question
+        facts = {"question": question.text, "sql": question.sql, "rule": question.rule}
+        facts |= {"evidence": question.evidence, "answer": question.answer or ""}
+        try:
+            hashes = [_hash(each, _version(each)) for each in question.databases]
+        except OSError as error:
+            raise BrokenProblem(f"{error.filename}: {why_unreadable(error)}") from None
+        return dataclasses.replace(question, files={"": json.dumps([facts, hashes]).encode()})
+
+
+def holds_questions(benchmark: Path) -> bool:
+    first = next(iter(read_records(benchmark)), ("", {}))[1]
+    return "db_id" in first or ("question" in first and _query_field(first) is not None)
+
+
+def read_questions(benchmark: Path, database: Path | None, rule: SqlRule | None) -> list[Asked]:
+    """`database` is one file for all, or the folder that holds a benchmark's."""
+    if database and not database.exists():
+        raise InputError(f"{database}: no such file. Check the path.")
+    asked: dict[str, Asked] = {}
+    find = functools.cache(functools.partial(_databases, benchmark, database))
+    for position, (where, record) in enumerate(read_records(benchmark)):
+        try:
+            name = id_of(record) if any(record.get(n) is not None for n in _IDS) else str(position)
+            if name in asked:
+                raise InputError(f"id: {wording.quote(name)} is used twice. Give each its own.")
+            field = _query_field(record) or "sql"
+            is_spiders = field == "query" and "db_id" in record
+            own: SqlRule = "bird" if field == "SQL" else "spider" if is_spiders else "strict"
+            places = find(_text(record, "db_id"), _text(record, "database"), rule or own)
+            asked[name] = Asked(name, _question(name, record, field, rule or own, places))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    places = tuple(each.question.databases[0] for each in asked.values())
+    if not any(map(os.path.exists, dict.fromkeys(places))):
+        raise InputError(
+            f"{places[0]}: no such file. Put the databases there, or name them with --database."
+        )
+    return [*asked.values()]
+
+
+def _question(
+    name: str, record: Record, field: str, rule: SqlRule, databases: tuple[Path, ...]
+) -> Question:
+    text, sql = (_text(record, each) for each in ("question", field))
+    for each in ("question",) * (not text) + (field,) * (not sql):
+        raise InputError(f"{each}: is missing. Add it.")
+    tags = fields.tidy({"tags": record.get("tags")}).get("tags", [])
+    if not isinstance(tags, list) or not all(isinstance(each, str) for each in tags):
+        raise InputError(f"tags: {wording.quote(tags)} is not a list of words")
+    tags += filter(None, (_text(record, each) for each in ("difficulty", "hardness", "db_id")))
+    return Question(
+        name,
+        ProblemSettings(tags=tuple(tags)),
+        {},
+        None,
+        text=text,
+        sql=sql,
+        rule=rule,
+        databases=databases,
+        evidence=_text(record, "evidence"),
+        answer=_text(record, "answer") or _text(record, "reference_answer") or None,
+    )
+
+
+def _query_field(record: Record) -> str | None:
+    """Spider's `sql` is a parse tree."""
+    return next((name for name in _QUERY_FIELDS if isinstance(record.get(name), str)), None)
+
+
+def _text(record: Record, field: str) -> str:
+    value = record.get(field)
+    if not isinstance(value, str | int | float | None):
+        raise InputError(f"{field}: {wording.quote(value)} is not text")
+    return "" if value is None else str(value).strip().encode(errors="replace").decode()
+
+
+def _databases(
+    benchmark: Path, given: Path | None, db_id: str, named: str, rule: SqlRule
+) -> tuple[Path, ...]:
+    if given and not given.is_dir():
+        return (given,)
+    if named:
+        return (fields.path("database", named, given or benchmark.parent),)
+    if not db_id:
+        raise InputError("database: is missing. Add it, or give --database.")
+    if db_id == ".." or any(mark in db_id for mark in "/\\:\0"):
+        raise InputError(f"db_id: {wording.quote(db_id)} is not the name of a folder")
+    split = benchmark.name.partition(".")[0]
+    usual = [f"{split}_databases", f"{split}_database", "database", "dev_databases"]
+    folders: Sequence[Path] = [given] if given else [benchmark.parent / each for each in usual]
+    places = [folder / db_id / f"{db_id}.sqlite" for folder in folders]
+    places += [folder / f"{db_id}.sqlite" for folder in folders]
+    default = places[0 if given else 3 if rule == "bird" else 2]
+    main = next(filter(os.path.isfile, places), default)
+    # Spider's test suites put more databases of the same schema beside it.
+    is_a_suite = rule == "spider" and main.parent.name == db_id
+    return main, *sorted({*main.parent.glob("*.sqlite")} - {main} if is_a_suite else ())
+
+
+def _version(path: Path) -> tuple[int, int]:
+    found = path.stat()
+    return found.st_mtime_ns, found.st_size
+
+
+@functools.lru_cache(maxsize=4096)
+def _hash(path: Path, version: tuple[int, int]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,142 @@
+"""Grading one query by what it returns."""
+
+import collections
+import itertools
+from pathlib import Path
+from typing import NamedTuple
+
+from grader._core import wording
+from grader._core.choices import DEFAULT_TIMEOUT
+from grader._core.errors import BrokenProblem, JobFault, Unreadable
+from grader._core.problems import Files
+from grader._core.questions import QUERY_FILE, Question
+from grader._core.results import Counts, Graded, Result, TestResult, in_error
+from grader._core.tickets import Ticket
+from grader._engine.once import Once
+from grader._sql import rules
+from grader._sql.engine import MEMORY_MB, MOST_ROWS, Engine, Outcome
+
+SANDBOX = "sqlite"
+_TIME_FOR_THE_REFERENCE = 300
+_MOST_SOURCE = 100_000
+
+
+class _Fault(NamedTuple):
+    reason: str
+    message: str
+
+
+def grade(
+    engine: Engine,
+    references: Once[Outcome],
+    ticket: Ticket,
+    question: Question,
+    submission: Files | JobFault,
+) -> Graded:
+    seconds = ticket.settings.timeout or DEFAULT_TIMEOUT
+    points = 1.0 if ticket.settings.points is None else ticket.settings.points
+    identity = {**ticket.label(question), "sandbox": SANDBOX, "question": question.text}
+    sql = "" if isinstance(submission, JobFault) else submission[QUERY_FILE].decode()
+    fault = None
+    try:
+        for database in question.databases:
+            expected = references.get(
+                (question.digest, database),
+                lambda at=database: _reference(engine, question, at),  # type: ignore[misc]
+            )
+            if isinstance(submission, JobFault):
+                raise submission
+            if fault := _fault(engine, question, database, sql, seconds, expected):
+                break
+    except Unreadable as error:
+        fault = _Fault(error.reason, str(error))
+    except JobFault as error:
+        return Graded(in_error(identity, error, points))
+    earned = 0.0 if fault else points
+    reason, message = (fault.reason, wording.printable(fault.message)) if fault else (None, None)
+    test = TestResult(
+        name="execution",
+        outcome="failed" if fault else "passed",
+        reason=reason,
+        message=message,
+        points=points,
+        earned_points=earned,
+    )
+    return Graded(
+        Result(
+            **identity,
+            status=test.outcome,
+            reason=reason,
+            message=message,
+            pytest=Counts(passed=int(not fault), failed=int(bool(fault)), total=1),
+            earned_points=earned,
+            possible_points=points,
+            score_percent=0 if fault else 100,
+            tests=(test,),
+            source={QUERY_FILE: sql[:_MOST_SOURCE]},
+        )
+    )
+
+
+def why_it_failed(outcome: Outcome, seconds: float) -> str:
+    if outcome.fault == "timeout":
+        return f"It was still running at the limit of {seconds:g} s."
+    if outcome.fault == "memory":
+        return f"It needed more than {MEMORY_MB} MB of memory."
+    if "authoriz" in outcome.message or "readonly" in outcome.message:
+        return "Only one SELECT is allowed, and it may only read."
+    return outcome.message
+
+
+def _reference(engine: Engine, question: Question, database: Path) -> Outcome:
+    rule = rules.RULES[question.rule]
+    # Bytes that aren't UTF-8 are no fault of the question's.
+    outcome = engine.run(
+        database,
+        rule.prepare(question.sql),
+        _TIME_FOR_THE_REFERENCE,
+        bad_text="surrogateescape" if rule.bad_text == "strict" else rule.bad_text,
+    )
+    if outcome.fault or outcome.has_more:
+        why = why_it_failed(outcome, _TIME_FOR_THE_REFERENCE) or f"It has over {MOST_ROWS:,} rows."
+        raise BrokenProblem(f"{question.location}: the reference query fails: {why}")
+    return outcome
+
+
+def _fault(
+    engine: Engine, question: Question, database: Path, sql: str, seconds: float, expected: Outcome
+) -> _Fault | None:
+    if rules.is_blank(sql):
+        return _Fault("no_sql", "There is no query.")
+    rule = rules.RULES[question.rule]
+    # Past the reference's count it is wrong whatever follows, if repeats count.
+    most = min(len(expected.rows) + 10_000, MOST_ROWS) if rule.counts_repeats else MOST_ROWS
+    found = engine.run(database, rule.prepare(sql), seconds, most_rows=most, bad_text=rule.bad_text)
+    if found.fault:
+        return _Fault(found.fault, why_it_failed(found, seconds))
+    if not found.has_more and rule.same(found.rows, expected.rows, question.sql):
+        return None
+    if not rule.counts_repeats:
+        found, expected = (e._replace(rows=(*dict.fromkeys(e.rows),)) for e in (found, expected))
+    contrast = f"It gives {_shape(found)}, and the reference {_shape(expected)}."
+    if not found.rows:
+        return _Fault("empty_result", contrast)
+    if _shape(found) != _shape(expected):
+        return _Fault("wrong_cardinality", contrast)
+    return _Fault("wrong_values", _difference(found.rows, expected.rows))
+
+
+def _shape(outcome: Outcome) -> str:
+    rows = "over " * outcome.has_more + wording.count(len(outcome.rows), "row")
+    return f"{rows} of {wording.count(len(outcome.columns), 'column')}"
+
+
+def _difference(rows: rules.Rows, expected: rules.Rows) -> str:
+    ours, theirs = collections.Counter(rows), collections.Counter(expected)
+    if ours == theirs:
+        return "It gives the right rows in the wrong order."
+    extra, lacking = (
+        wording.clip(repr(next(itertools.chain(more - less, more))), 300)
+        for more, less in ((ours, theirs), (theirs, ours))
+    )
+    return f"It gives {extra}, where the reference has {lacking}."

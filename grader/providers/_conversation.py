@@ -1,0 +1,57 @@
+"""An agent's talk with a model, and the account of it that is kept."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from grader._core.results import Answered, Attempt, known_sum
+from grader.providers._types import Message, Provider, Reply, Tool
+
+
+class Conversation:
+    def __init__(self, provider: Provider, system: str, prompt: str) -> None:
+        self._provider = provider
+        self.messages = [Message("system", system), Message("user", prompt)]
+        self._replies: list[Reply] = []
+
+    def ask(self, tools: Sequence[Tool] = ()) -> Reply:
+        """Raises ProviderError."""
+        self._replies.append(reply := self._provider.complete(self.messages, tools))
+        self.messages.append(reply.message)
+        return reply
+
+    def conclude(self, job: str, work: str, stop: str, answer: str | None = None) -> Answered:
+        replies = self._replies
+        turns = [_turn(f"t{at}", each) for at, each in enumerate(self.messages, 1)]
+        attempt = Attempt(
+            provider=self._provider.name,
+            stop=stop,
+            calls=len(replies),
+            input_tokens=known_sum([each.input_tokens for each in replies]),
+            output_tokens=known_sum([each.output_tokens for each in replies]),
+            seconds=round(math.fsum(each.seconds for each in replies), 3),
+            answer=answer,
+            trajectory={"id": job, "metadata": {"provider": self._provider.name}, "turns": turns},
+        )
+        return Answered(work, attempt, known_sum([each.cost_usd for each in replies]))
+
+
+def _turn(id_: str, message: Message) -> dict[str, Any]:
+    turn: dict[str, Any] = {"id": id_, "role": message.role, "content": message.text}
+    if message.tool_calls:
+        turn["toolCalls"] = [
+            {"id": call.id, "name": call.name, "arguments": _flat(call.arguments or {})}
+            for call in message.tool_calls
+        ]
+    if call := message.answers:
+        turn["toolResults"] = [{"id": call.id, "name": call.name, "content": message.text}]
+    return turn
+
+
+def _flat(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Our tools take only text, and a report couldn't hold whatever else a model may nest."""
+    return {
+        name: each if isinstance(each, str) else json.dumps(each)
+        for name, each in arguments.items()
+    }

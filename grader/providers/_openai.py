@@ -1,0 +1,80 @@
+"""OpenAI's Chat Completions API, which vLLM, Ollama and llama.cpp speak too."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import openai
+
+from grader.providers._hosted import SECONDS_FOR_A_REPLY, Adapter, Options
+from grader.providers._types import Message, Reply, Stop, Tool, ToolCall
+
+_STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refused"}
+
+
+class OpenAI(Adapter):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._client: Any = openai.OpenAI(
+            api_key=options.key or "none",
+            base_url=options.base_url,
+            max_retries=0,
+            timeout=SECONDS_FOR_A_REPLY,
+        )
+
+    def send(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
+        options = self.options
+        # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
+        is_openai = self._client.base_url.host.endswith((".openai.com", ".azure.com"))
+        request = {
+            "max_completion_tokens" if is_openai else "max_tokens": options.max_tokens,
+            "temperature": options.temperature,
+            "tools": [{"type": "function", "function": vars(tool)} for tool in tools] or None,
+        }
+        reply = self._client.chat.completions.create(
+            model=options.model,
+            messages=[*map(_written, messages)],
+            **{name: value for name, value in request.items() if value is not None},
+        )
+        if not getattr(reply, "choices", None):
+            raise ValueError(f"its reply holds no answer: {getattr(reply, 'error', reply)}")
+        said, finish = reply.choices[0].message, reply.choices[0].finish_reason
+        calls = tuple(
+            ToolCall(call.id or f"call_{at}", call.function.name, _object(call.function.arguments))
+            for at, call in enumerate(said.tool_calls or ())
+        )
+        message = Message("assistant", _text(said.content or said.refusal), calls, original=said)
+        stop = "refused" if said.refusal else _STOPS.get(finish, "end")
+        usage = reply.usage
+        return Reply(
+            message, stop, usage and usage.prompt_tokens, usage and usage.completion_tokens
+        )
+
+
+def _written(message: Message) -> dict[str, Any]:
+    written: dict[str, Any] = {"role": message.role, "content": message.text}
+    if message.answers:
+        written["tool_call_id"] = message.answers.id
+    # Servers add fields of their own, such as Gemini's signatures, and want them back.
+    originals = getattr(message.original, "tool_calls", None) or [None] * len(message.tool_calls)
+    for call, original in zip(message.tool_calls, originals, strict=True):
+        function = {"name": call.name, "arguments": json.dumps(dict(call.arguments or {}))}
+        extras = getattr(original, "model_extra", None) or {}
+        written.setdefault("tool_calls", []).append(
+            {**extras, "id": call.id, "type": "function", "function": function}
+        )
+    return written
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):  # Some servers give it in parts.
+        return "".join(part.get("text") or "" for part in content)
+    return str(content or "")
+
+
+def _object(arguments: Any) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None

@@ -1,0 +1,57 @@
+"""Replies that were written beforehand, for trying things out with no model."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from grader._core import wording
+from grader._core.errors import InputError, ProviderError
+from grader._core.files import MEGABYTE, read_text
+from grader.providers._types import Message, Reply, Tool, ToolCall
+
+PREFIX = "scripted:"
+_SHAPE = '{"words in the prompt": ["text", {"tool": "name", "arguments": {}}]}'
+
+
+class Scripted:
+    """`script` gives the replies, in turn, for a conversation whose first prompt holds a key.
+
+    The longest such key wins, and its last reply repeats. A reply is text, or a call as
+    `{"tool": name, "arguments": {...}}`. The name always begins with "scripted:".
+    """
+
+    def __init__(self, script: Mapping[str, Sequence[Any]], name: str = "script") -> None:
+        if not isinstance(script, Mapping):
+            raise InputError(f"a script is an object such as {_SHAPE}")
+        for key, replies in script.items():
+            is_a_list = isinstance(replies, list | tuple) and replies
+            if not (is_a_list and all(map(_is_a_reply, replies))):
+                raise InputError(f"{wording.quote(key)}: is not a list of replies, as in {_SHAPE}")
+        self.name, self._script = PREFIX + name, dict(script)
+
+    def complete(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Reply:
+        prompt = next((each.text for each in messages if each.role == "user"), "")
+        if (key := max((k for k in self._script if k in prompt), key=len, default=None)) is None:
+            raise ProviderError(f"{self.name} has no reply for {wording.quote(prompt)}.")
+        turn = sum(each.role == "assistant" for each in messages)
+        if isinstance(reply := self._script[key][min(turn, len(self._script[key]) - 1)], str):
+            return Reply(Message("assistant", reply), "end", 0, 0, cost_usd=0.0)
+        call = ToolCall(f"call_{turn}", reply["tool"], reply.get("arguments", {}))
+        return Reply(Message("assistant", tool_calls=(call,)), "end", 0, 0, cost_usd=0.0)
+
+
+def from_file(path: Path) -> Scripted:
+    text = read_text(path, 64 * MEGABYTE)
+    try:
+        return Scripted(json.loads(text), path.stem)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not valid JSON: {error}. Write {_SHAPE}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _is_a_reply(reply: object) -> bool:
+    if not isinstance(reply, Mapping):
+        return isinstance(reply, str)
+    return isinstance(reply.get("tool"), str) and isinstance(reply.get("arguments", {}), Mapping)
