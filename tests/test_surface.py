@@ -11,7 +11,7 @@ import click
 import pydantic
 
 import grader
-from grader import rewards, stats
+from grader import providers, rewards, stats
 from grader._cli.main import _cli
 from grader._service.gate import Terms
 from grader._service.routes import application
@@ -30,7 +30,7 @@ def python_surface():
     yield from (
         f"grader.{m.name}" for m in pkgutil.iter_modules(grader.__path__) if m.name[0] != "_"
     )
-    for module in (grader, rewards, stats):
+    for module in (grader, providers, rewards, stats):
         for short in module.__all__:
             name, thing = f"{module.__name__}.{short}", getattr(module, short)
             if not inspect.isclass(thing):
@@ -47,14 +47,16 @@ def python_surface():
                         yield from parameters(named, value) if callable(value) else [named]
 
 
-def command_surface():
-    context = click.Context(_cli)
-    for name in _cli.list_commands(context):
-        yield f"eval-harness {name}"
-        for parameter in _cli.get_command(context, name).params:
+def command_surface(group=_cli, path="eval-harness"):
+    context = click.Context(group)
+    for short in group.list_commands(context):
+        yield (name := f"{path} {short}")
+        if isinstance(command := group.get_command(context, short), click.Group):
+            yield from command_surface(command, name)
+        for parameter in command.params:
             flag = parameter.opts[0] if isinstance(parameter, click.Option) else parameter.metavar
             for choice in getattr(parameter.type, "choices", [""]):
-                yield f"eval-harness {name} {flag} {choice}".strip()
+                yield f"{name} {flag} {choice}".strip()
 
 
 def http_surface():

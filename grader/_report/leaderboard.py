@@ -63,6 +63,7 @@ def _row(run: Run) -> tuple[str, ...]:
     notes += [f"{wording.count(len(run.missing_tasks), 'task')} missing"] * bool(run.missing_tasks)
     if run.base_pass_at_k:
         notes.append(f"base {figures.interval(run.base_pass_at_k['1'])}")
+    notes += [run.agent.provider] if run.agent else []
     notes += [wording.count(run.errors, "error")] * bool(run.errors)
     return (
         Theirs(title(run)),
@@ -71,5 +72,5 @@ def _row(run: Run) -> tuple[str, ...]:
         f"{run.passed + run.failed:,}",
         figures.cost(run.cost_usd),
         Theirs(run.provenance.date[:10] if run.provenance else ""),
-        ", ".join(notes),
+        Theirs(", ".join(notes)) if run.agent else ", ".join(notes),
     )

@@ -1,0 +1,238 @@
+"""Grading queries: the rules, the guards, and the benchmarks' files."""
+
+import contextlib
+import itertools
+import json
+import sqlite3
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import grader
+from grader._sql import engine, rules
+from tests.support import call, write
+
+SCRIPT = """
+CREATE TABLE pets (name TEXT, kind TEXT, weight REAL, total_value INTEGER);
+INSERT INTO pets VALUES ('Rex', 'dog', 0.1, 1), ('Ace', 'dog', 0.2, 2), ('Tom', 'cat', 0.3, NULL);
+"""
+KINDS, BY_NAME = "SELECT kind FROM pets", "SELECT name, kind FROM pets ORDER BY name"
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+
+
+def make_database(path, script=SCRIPT):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+    return path
+
+
+@pytest.fixture
+def reasons(pool, tmp_path):
+    """Grades pairs of a reference and a query."""
+    database = make_database(tmp_path / "a pet's #1.sqlite")
+
+    def reasons(pairs, **more):
+        questions = [{"question": "?", "sql": reference} for reference, _ in pairs]
+        answers = [{"task_id": at, "completion": sql} for at, (_, sql) in enumerate(pairs)]
+        write(
+            tmp_path,
+            {"q.json": json.dumps(questions).encode(), "a.json": json.dumps(answers).encode()},
+        )
+        files = {"benchmark": tmp_path / "q.json", "samples": tmp_path / "a.json"}
+        run = pool.grade_batch({**files, "database": database, **more})
+        return [result.reason for result in run.results]
+
+    return reasons
+
+
+def test_each_failure_has_its_category(reasons):
+    queries = {
+        "```sql\nselect kind from pets order by 1;\n```": None,
+        "-- nothing\n;": "no_sql",
+        "SELECT sort FROM pets": "execution_error",
+        "SELECT '\0": "execution_error",
+        f"{KINDS} WHERE 0": "empty_result",
+        f"{KINDS} LIMIT 2": "wrong_cardinality",
+        "SELECT kind, 1 FROM pets": "wrong_cardinality",
+        f"{ENDLESS} SELECT i FROM n": "wrong_cardinality",
+        "SELECT name FROM pets": "wrong_values",
+        'SELECT value FROM json_each(\'["dog", "cat", "dog"]\')': None,
+        "#" * (2 << 20): "unreadable",
+    }
+    assert reasons([(KINDS, sql) for sql in queries]) == [*queries.values()]
+    assert reasons([("SELECT sort FROM pets", KINDS)]) == ["broken_problem"]
+
+
+# A reference, a query, and the rules under which it is right.
+DIFFERENCES = [
+    (KINDS, "SELECT DISTINCT kind FROM pets", "spider bird"),
+    (KINDS, f"{KINDS} GROUP BY kind", "bird"),
+    ("SELECT count(DISTINCT kind) FROM pets", "SELECT count(kind) FROM pets", "spider"),
+    ("SELECT 'distinct'", "SELECT ''", ""),
+    (BY_NAME, f"{BY_NAME} DESC", "bird"),
+    (BY_NAME, "SELECT kind, name FROM pets ORDER BY name", "spider"),
+    (f"SELECT * FROM ({BY_NAME} LIMIT 5)", f"{BY_NAME} DESC", "strict bird"),
+    (
+        "SELECT name, 'order by' FROM pets",
+        "SELECT name, 'order by' FROM pets ORDER BY 1",
+        "strict bird",
+    ),
+    ("SELECT 0.3", "SELECT 0.1 + 0.2", "strict"),
+    ("SELECT 0.3", "SELECT 0.3001", ""),
+    ("SELECT 1", "SELECT 1.0", "strict spider bird"),
+    ("SELECT 1", "SELECT '1'", ""),
+    ("SELECT 9007199254740993", "SELECT 9007199254740992", ""),
+    (f"{KINDS} WHERE 0", "SELECT 1, 2 WHERE 0", "strict spider bird"),
+    (f"{KINDS} WHERE weight >= 0.2", f"{KINDS} WHERE weight > = 0.2", "spider"),
+    ("SELECT 2020", "SELECT year( curdate() )", "spider"),
+    ("SELECT total_value FROM pets", "SELECT total_value FROM pets", "strict spider bird"),
+    ("SELECT 'a'", "SELECT CAST(x'61ff' AS TEXT)", "spider"),
+    ("SELECT CAST(x'ff' AS TEXT)", "SELECT CAST(x'ff' AS TEXT)", "strict spider"),
+]
+
+
+@pytest.mark.parametrize("rule", ["strict", "spider", "bird"])
+def test_the_rules_differ_as_the_benchmarks_do(reasons, rule):
+    found = reasons([row[:2] for row in DIFFERENCES], sql_rule=rule)
+    assert "broken_problem" not in found
+    for (_, sql, right_under), reason in zip(DIFFERENCES, found, strict=True):
+        assert (reason is None) == (rule in right_under), sql
+
+
+TABLES = st.lists(st.tuples(*[st.sampled_from([0, 1, None])] * 3), min_size=3, max_size=3)
+
+
+@given(TABLES, TABLES, st.permutations(range(3)), st.booleans())
+def test_spiders_rule_finds_an_order_of_columns_just_where_there_is_one(rows, other, order, alike):
+    expected = [tuple(row[at] for at in order) for row in reversed(rows)] if alike else other
+    exists = any(
+        sorted(repr(tuple(row[at] for at in each)) for row in rows) == sorted(map(repr, expected))
+        for each in itertools.permutations(range(3))
+    )
+    assert rules.RULES["spider"].same(rows, expected, "") == exists
+
+
+def test_a_query_can_only_read(reasons, tmp_path):
+    other, made = make_database(tmp_path / "other.db"), tmp_path / "made.db"
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    attempts = [
+        "DELETE FROM pets RETURNING kind",
+        "WITH a AS (SELECT 1) UPDATE pets SET kind = 'x' RETURNING kind",
+        "UPDATE sqlite_master SET sql = '' RETURNING sql",
+        f"{KINDS}; DROP TABLE pets",
+        "CREATE TEMP TABLE pets AS SELECT 1",
+        "PRAGMA query_only = OFF",
+        "SELECT * FROM pragma_database_list",
+        f"ATTACH '{other}' AS other",
+        f"VACUUM INTO '{made}'",
+        "SELECT load_extension('absent')",
+        "BEGIN",
+    ]
+    found = reasons([(KINDS, sql) for attempt in attempts for sql in (attempt, KINDS)])
+    assert found == ["execution_error", None] * len(attempts)
+    assert not made.exists() and all(path.read_bytes() == was for path, was in before.items())
+
+
+def test_limits_interrupt_and_the_next_query_is_unharmed(tmp_path, monkeypatch):
+    """Each query would also end by itself."""
+    monkeypatch.setattr(engine, "MEMORY_MB", 16)
+    database, counting = (
+        make_database(tmp_path / "a.db"),
+        ENDLESS.replace("FROM n", "FROM n LIMIT {}"),
+    )
+    queries = {
+        f"{counting.format(10**8)} SELECT count(*) FROM n": "timeout",
+        # One step, inside which SQLite never looks for an interrupt.
+        "SELECT instr(hex(zeroblob(1000000)), hex(zeroblob(500000)) || 'b')": "timeout",
+        "SELECT length(hex(zeroblob(40000000)))": "memory",
+        f"{counting.format(100)} SELECT zeroblob(1000000) FROM n": "memory",
+        f"{counting.format(100)} SELECT count(DISTINCT i || hex(zeroblob(5e5))) FROM n": "memory",
+    }
+    with contextlib.closing(engine.Engine()) as running:
+        for sql, fault in queries.items():
+            assert running.run(database, sql, 0.2 if fault == "timeout" else 20).fault == fault, sql
+            assert len(running.run(database, KINDS, 5).rows) == 3
+        running._process.kill()
+        assert len(running.run(database, KINDS, 5).rows) == 3
+
+
+def test_a_database_with_a_log_is_read_whole(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as live:
+        live.executescript(f"PRAGMA journal_mode = WAL; {SCRIPT}")
+        with contextlib.closing(engine.Engine()) as running:
+            assert len(running.run(tmp_path / "a.db", KINDS, 5).rows) == 3
+
+
+@pytest.fixture
+def spider(tmp_path):
+    make_database(tmp_path / "database/pets/pets.sqlite")
+    record = {"db_id": "pets", "question": "?", "query": KINDS, "sql": {"from": {}}}
+    return write(tmp_path, {"dev.json": json.dumps([record] * 3)})
+
+
+def test_spiders_files_work_as_they_are(spider):
+    write(spider, {"p.txt": b"SELECT DISTINCT kind FROM pets\tpets\r\n\r\nSELECT 1\r\n\r\n"})
+    flags = ("batch", "--spider-dir=.", "--samples=p.txt", "--name=a", "--resume")
+    report = json.loads(call(*flags, cwd=spider).stdout)
+    assert [(each["id"], each["reason"]) for each in report["results"]] == [
+        ("0#0", None), ("1#0", "no_sql"), ("2#0", "wrong_cardinality"),
+    ]  # fmt: skip
+    assert "3 results kept" in call(*flags, cwd=spider).stderr
+    assert json.loads(call(*flags, "--sql-rule=strict", cwd=spider).stdout)["passed"] == 0
+    assert json.loads(call(*flags, "--limit=1", cwd=spider).stdout)["jobs"] == 1
+
+
+def test_a_test_suites_other_databases_count(spider, pool):
+    write(spider, {"p.txt": f"VALUES ('dog'), ('dog'), ('cat')\n{KINDS}\n{KINDS}"})
+    manifest = {"benchmark": spider / "dev.json", "samples": spider / "p.txt"}
+    assert pool.grade_batch(manifest).passed == 3
+    make_database(spider / "database/pets/more.sqlite", SCRIPT.replace("cat", "owl"))
+    assert pool.grade_batch(manifest).passed == 2
+
+
+@pytest.mark.parametrize("ids", [(0, 1, 2), (1471, 1472, 1473)])
+def test_birds_files_work_as_they_are(tmp_path, pool, ids):
+    make_database(tmp_path / "dev_databases/pets/pets.sqlite")
+    record = {
+        "db_id": "pets",
+        "question": "?",
+        "evidence": "",
+        "SQL": KINDS,
+        "difficulty": "simple",
+    }
+    predicted = {"1": f"{KINDS}\nGROUP BY 1\t----- bird -----\tpets", "0": 0}
+    questions = [{"question_id": each, **record} for each in ids]
+    write(tmp_path, {"dev.json": json.dumps(questions), "p.json": json.dumps(predicted)})
+    run = pool.grade_batch({"spider_dir": tmp_path, "samples": tmp_path / "p.json"})
+    assert {each.problem: each.reason for each in run.results} == {
+        str(ids[1]): None,
+        str(ids[0]): "no_sql",
+    }
+    assert run.missing_tasks == (str(ids[2]),) and "simple" in run.results[0].tags
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"p.txt": f"{KINDS}\n{KINDS}"}, "2 predictions for 3 questions"),
+        (
+            {"dev.json": '[{"db_id": "zoo", "question": "?", "query": "a"}]'},
+            r"zoo\.sqlite: no such",
+        ),
+        ({"dev.json": '[{"db_id": "../pets", "question": "?", "query": "a"}]'}, "item 1: db_id"),
+        ({"dev.json": '[{"db_id": "pets", "question": "?"}]'}, "item 1: sql: is missing"),
+        ({"dev.json": '[{"question": "?", "sql": "a"}]'}, "give --database"),
+    ],
+)
+def test_wrong_files_are_named(spider, pool, files, said):
+    write(spider, {"p.txt": KINDS, **files})
+    with pytest.raises(grader.InputError, match=said):
+        pool.grade_batch({"spider_dir": spider, "samples": spider / "p.txt"})
+
+
+def test_a_file_that_is_no_database_is_a_broken_problem(spider, pool):
+    write(spider, {"p.txt": f"{KINDS}\n" * 3, "database/pets/pets.sqlite": "text" * 100})
+    run = pool.grade_batch({"spider_dir": spider, "samples": spider / "p.txt"})
+    assert {each.reason for each in run.results} == {"broken_problem"}
