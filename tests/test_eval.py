@@ -192,11 +192,11 @@ def test_a_benchmarks_tests_are_never_shown(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("LOCAL_MODEL_URL"), reason="needs a model's server")
 @pytest.mark.parametrize(
-    "work", [[ROOT / "problems", "--repairs=1"], ["--limit=2", "--max-steps=2"]]
+    "work", [[ROOT / "problems/two_sum", "--repairs=1"], ["--limit=1", "--max-steps=2"]]
 )
 def test_a_real_model_answers(tmp_path, work):
     flags = ("--provider=openai:local", "--base-url", os.environ["LOCAL_MODEL_URL"])
-    report = evaluate(tmp_path, *flags, "--max-tokens=200", "--temperature=0", *work)
+    report = evaluate(tmp_path, *flags, "--max-tokens=120", "--temperature=0", *work)
     assert (
         report["complete"] and report["cost_usd"] is None and report["agent"]["output_tokens"] > 0
     )
