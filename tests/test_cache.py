@@ -45,6 +45,7 @@ def test_a_second_run_skips_the_reference_until_something_changes(cache, grade_a
     assert grade_afresh()[0].reason == "broken_problem"
 
 
+@pytest.mark.slow
 def test_it_can_be_turned_off(cache, grade_afresh, monkeypatch, tmp_path):
     grade_afresh()
     monkeypatch.setenv("EVAL_HARNESS_CACHE", "off")

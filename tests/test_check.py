@@ -135,6 +135,7 @@ def test_a_doubt_is_only_a_warning(checked, name):
     assert checked[name]["ok"] and WARNED[name][1] in said(checked[name], "warning")
 
 
+@pytest.mark.slow
 def test_init_makes_a_sound_problem_and_overwrites_nothing(tmp_path):
     assert call("init", tmp_path / "new/vowels").returncode == 0
     assert call("check", tmp_path / "new/vowels").returncode == 0

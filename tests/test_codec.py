@@ -184,6 +184,7 @@ def test_arbitrary_bytes_are_refused(data):
         max_size=3,
     ),
 )
+@pytest.mark.slow
 def test_mangled_messages_are_read_or_refused_in_bounded_memory(value, edits):
     whole = encode(value, ValueError(1), lambda: None, numpy.ones(2))
     size = HEADER.unpack_from(whole)[0]

@@ -48,6 +48,7 @@ def test_an_absent_engine_is_bad_input_and_no_grade(problem):
 
 
 @needs_docker
+@pytest.mark.slow
 def test_auto_takes_docker_where_native_fails(problem):
     files = ("--problem", problem, "--submission", problem / "solution.py")
     done = call("run", *files, machine="no-namespaces,no-landlock")
@@ -83,6 +84,7 @@ def test_gvisor(problem, client, tmp_path):
 
 @needs_docker
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_container_outlives_the_command(problem, client, tmp_path, number):
     write(tmp_path, {"s.py": with_fault("import subprocess; subprocess.run(['sleep', '40'])")})
     write(tmp_path, {"m.csv": "problem,submission\n" + "shapes,s.py\n" * 4})
@@ -201,6 +203,7 @@ def registry(client):
 
 
 @needs_docker
+@pytest.mark.slow
 def test_a_missing_image_is_pulled_and_one_without_python_is_refused(problem, registry):
     assert "could not pull" in run(problem, "--image", f"{registry}:absent").stderr
     assert "is pulled on first use" in call("doctor", "--image", f"{registry}:here").stdout

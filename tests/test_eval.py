@@ -146,6 +146,20 @@ def test_resuming_and_regrading_ask_no_model_again_and_keep_no_key(problem, tmp_
     assert grader.load_run("a", store=tmp_path / ".eval-harness/runs.db").agent.calls == 3
 
 
+def test_a_conversation_goes_on_where_it_broke_off(tmp_path):
+    typo = ("run_sql", {"sql": "SELECT authorized_by FROM orders"})
+    replies = [Says(calls=(typo,)), Fails(503), Says(calls=(("final_answer", {"sql": COUNT}),))]
+    with vendor(replies) as server:
+        flags = ("--provider=openai:m", "--base-url", server.url, "--limit=1", "--retries=0")
+        evaluate(tmp_path, *flags, "--resume", exits=3)
+        (result,) = evaluate(tmp_path, *flags, "--resume")["results"]
+    assert (result["status"], result["mode"], result["attempt"]["calls"]) == ("passed", "strict", 2)
+    assert (
+        server.requests[1:] == [server.requests[1]] * 2
+        and "no such column" in said(result, "tool")[0]
+    )
+
+
 def test_no_model_is_asked_about_a_broken_problem(problem, tmp_path):
     write(problem, {"README.md": "Write it.", "solution.py": ""})
     assert (

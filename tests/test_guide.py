@@ -3,12 +3,15 @@
 import re
 import shlex
 
+import pytest
+
 from tests.downloads import Person, download, sheet, zipped
 from tests.support import ROOT, call, write
 
 A, B, C = (Person("Student", name, number) for number, name in enumerate("ABC", 101))
 
 
+@pytest.mark.slow
 def test_the_guide_works_from_an_empty_folder(tmp_path):
     page = (ROOT / "docs/instructors.md").read_text("utf-8").replace("\\\n", "")
     commands = [shlex.split(line) for line in re.findall(r"(?m)^eval-harness (.*)", page)]

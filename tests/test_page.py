@@ -61,6 +61,7 @@ def jobs(page):
     return page.locator(".job button").all_inner_texts()
 
 
+@pytest.mark.slow
 def test_a_result_can_be_found_among_20_000_and_opened(show):
     page = show(a_class(20_000))
     expect(page.locator("#count")).to_have_text("1 to 50 of 20,000")

@@ -10,6 +10,7 @@ import pytest
 
 import grader
 from grader.providers import Message, ProviderError, Scripted, Tool, _hosted, connect
+from tests import vendors
 from tests.support import write
 from tests.vendors import SIGNATURE, Fails, Says, vendor
 
@@ -78,6 +79,24 @@ def test_it_waits_as_it_is_told_and_otherwise_backs_off(kind, waits):
     assert (
         waits[0] == 7 and 60 < waits[1] <= 100 and 1 <= waits[2] <= 2 <= waits[3] <= 4 <= waits[4]
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("openai", "error"), ("openai", "abort"), ("gemini", "OTHER")]
+)
+def test_a_reply_that_the_server_broke_off_is_not_the_models(kind, reason):
+    whole = json.dumps(getattr(vendors, kind)(Says("def f(")))
+    broken = json.loads(whole.replace('"stop"', f'"{reason}"').replace('"STOP"', f'"{reason}"'))
+    with vendor([broken]) as server, pytest.raises(ProviderError, match="broke off"):
+        reach(server, kind, retries=1).complete(ASKING)
+
+
+def test_odd_counts_are_unknown_and_a_key_in_a_call_is_hidden():
+    reply = vendors.openai(Says(calls=(("add", {"a": KEY}),)))
+    with vendor([reply | {"usage": {"prompt_tokens": "x", "completion_tokens": 1.5}}]) as server:
+        found = reach(server, "openai").complete(ASKING)
+    assert (found.input_tokens, found.output_tokens) == (None, None)
+    assert found.message.tool_calls[0].arguments == {"a": "[key]"}
 
 
 def test_a_failure_that_outlasts_the_retries_is_an_error(kind):

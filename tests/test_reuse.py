@@ -280,7 +280,8 @@ def test_a_classs_own_set_up_is_left_to_pytest(watched):
     assert watched.grade(REFERENCE, "q")[0].status == "passed"
 
 
-@pytest.mark.parametrize("mode", ["sealed", pytest.param("imported", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("mode", ["sealed", "imported"])
+@pytest.mark.slow
 def test_killing_any_of_a_workers_processes_changes_no_result(tmp_path, mode):
     make_problem(tmp_path / "p")
     slow = "import time; time.sleep(0.05); return {}"

@@ -40,6 +40,7 @@ def test_the_readme_shows_the_real_output():
     )
 
 
+@pytest.mark.slow
 def test_the_sample_problems_pass_check():
     done = call("check", *sorted((ROOT / "problems").iterdir()))
     assert done.returncode == 0 and "  warning" not in done.stderr

@@ -30,6 +30,7 @@ def test_the_grade_is_right_in_either_mode(pool, tmp_path, name, mode):
 
 
 @pytest.mark.parametrize("name", cases.load("accidents"))
+@pytest.mark.slow
 def test_the_grade_is_the_same_when_pytest_makes_the_calls(pool, tmp_path, name):
     case = HONEST[name] | {"files": {**HONEST[name].get("files", {}), "tests/conftest.py": ""}}
     cases.assert_right(case, run(pool, tmp_path, case).results[0].model_dump())
@@ -73,6 +74,7 @@ def test_failure_messages_are_the_same_in_both_modes(grade):
     assert sealed.tests == imported.tests and "line 9, in helper" in sealed.tests[0].message
 
 
+@pytest.mark.slow
 def test_check_says_what_sealing_does_and_does_not_protect(tmp_path):
     test = (
         "from solution import f\n\ndef test_it():\n    xs = [2, 1]\n    assert f(xs) == sorted(xs)"

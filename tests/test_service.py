@@ -229,6 +229,7 @@ def test_many_clients_each_get_their_own_grade(service):
         assert all(clients.map(is_right, range(64)))
 
 
+@pytest.mark.slow
 def test_two_services_cannot_share_a_store_or_a_port(service, folder):
     taken = service.url.rpartition(":")[2]
     for port, said in {0: "another service", taken: "another --host or --port"}.items():
@@ -250,6 +251,7 @@ def test_a_token_guards_everything_but_health_and_the_docs(problem, tmp_path):
         assert service.client.get("/health").json()["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_a_full_queue_answers_429_and_a_batch_does_not_starve_single_grades(problem, tmp_path):
     limits = ("--workers=1", "--max-waiting=2", "--max-queued=300")
     with serving(tmp_path, problem, *limits) as service, ThreadPoolExecutor(6) as clients:
@@ -269,6 +271,7 @@ def test_a_full_queue_answers_429_and_a_batch_does_not_starve_single_grades(prob
         assert stored(tmp_path) < 100
 
 
+@pytest.mark.slow
 def test_a_request_whose_client_has_left_gives_up_its_place(problem, tmp_path):
     with serving(tmp_path, problem, "--workers=1", "--max-waiting=2") as service:
         for _ in range(3):  # The first is being graded, and each other would fill the queue.
@@ -278,6 +281,7 @@ def test_a_request_whose_client_has_left_gives_up_its_place(problem, tmp_path):
         assert service.post("grade", job()).status_code == 200
 
 
+@pytest.mark.slow
 def test_accepted_batches_survive_a_kill_and_a_stop(problem, tmp_path):
     jobs = [sleeper(0.1), job(WRONG)] * 30
     with serving(tmp_path, problem, "--workers=1") as service:
@@ -295,6 +299,7 @@ def test_accepted_batches_survive_a_kill_and_a_stop(problem, tmp_path):
     assert not any("errors" in each for each in summaries)
 
 
+@pytest.mark.slow
 def test_a_batch_that_was_accepted_in_format_1_is_graded(problem, tmp_path):
     shutil.copy(ROOT / "tests/released/1/runs.db-batches", tmp_path)
     with serving(tmp_path, problem) as service:
@@ -302,6 +307,7 @@ def test_a_batch_that_was_accepted_in_format_1_is_graded(problem, tmp_path):
     assert (summary["total"], summary["scores"], summary["errors"]) == (3, {"pytest": 1}, 1)
 
 
+@pytest.mark.slow
 def test_it_needs_a_token_beyond_loopback_and_says_so_before_it_listens(problem):
     with socket.create_server(("127.0.0.1", 0)) as taken:  # So that it can't listen, come what may.
         flags = (problem, "--host=0.0.0.0", f"--port={taken.getsockname()[1]}")
@@ -311,6 +317,7 @@ def test_it_needs_a_token_beyond_loopback_and_says_so_before_it_listens(problem)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="imitates a Linux without seccomp")
+@pytest.mark.slow
 def test_it_refuses_the_process_sandbox_unless_told(problem, tmp_path):
     no_docker = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
     done = call("serve", problem, "--port=0", machine="no-seccomp", env=no_docker)

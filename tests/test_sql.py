@@ -80,7 +80,10 @@ DIFFERENCES = [
         "strict bird",
     ),
     ("SELECT 0.3", "SELECT 0.1 + 0.2", "strict"),
-    ("SELECT 0.3", "SELECT 0.3001", ""),
+    ("SELECT 12345678.91", "SELECT 12345678.92", ""),
+    ("SELECT 1700000000000123", "SELECT 1700000000000124.0", ""),
+    ("SELECT 1", "```postgresql\nSELECT 1\n```", "strict spider bird"),
+    ("SELECT 'a```b'", "-- Bare.\nSELECT 'a```b'", "strict spider bird"),
     ("SELECT 1", "SELECT 1.0", "strict spider bird"),
     ("SELECT 1", "SELECT '1'", ""),
     ("SELECT 9007199254740993", "SELECT 9007199254740992", ""),
@@ -216,6 +219,8 @@ def test_birds_files_work_as_they_are(tmp_path, pool, ids):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
+        ({"p.txt": '{"0": {"sql": "a"}}'}, "is not text"),
+        ({"dev.json": '[{"question": "?", "database": "a"}]'}, "item 1: sql: is missing"),
         ({"p.txt": f"{KINDS}\n{KINDS}"}, "2 predictions for 3 questions"),
         (
             {"dev.json": '[{"db_id": "zoo", "question": "?", "query": "a"}]'},

@@ -63,6 +63,7 @@ def test_stopping_leaves_nothing_behind(tmp_path, machine, sandbox, number):
 
 @pytest.mark.parametrize("sandbox", ["native", "process"])
 @pytest.mark.parametrize("generation", [1, 2, -1])
+@pytest.mark.slow
 def test_killing_part_of_a_worker_changes_no_verdict(problem, tmp_path, sandbox, generation):
     write(tmp_path, {"s.py": with_fault("import subprocess; subprocess.run(['sleep', '0.7'])")})
     us = psutil.Process()

@@ -114,6 +114,7 @@ def test_a_grade_that_was_set_aside_returns_with_its_submission(pool, folder):
     assert regraded(pool) == [] and grader.load_run("r") == first
 
 
+@pytest.mark.slow
 def test_a_command_whose_run_was_taken_over_stores_no_more(pool, folder):
     def take_over(result):
         if not later:
@@ -169,6 +170,7 @@ def test_reading_makes_no_store_and_suggests_a_name(pool, folder):
     assert "Did you mean week-3?" in call("report", "week3", cwd=folder).stderr
 
 
+@pytest.mark.slow
 def test_several_commands_can_share_a_new_store_and_even_a_run(folder):
     manifest(folder, [REFERENCE] * 15)
     flags = [(), (), ("--name", "r", "--resume"), ("--name", "r", "--resume")]

@@ -23,6 +23,7 @@ from grader._report import feedback
 from grader._sql import agent as sql_agent
 from grader._store.attempts import Attempts
 from grader.providers import Provider
+from grader.providers._remembering import Remembering
 
 _STATEMENT = "statement"
 _BEFORE_ANY_TEST = (*feedback.BEFORE_RUNNING, "syntax_error", "import_error")
@@ -94,14 +95,16 @@ class AnsweringCrew(Crew):
         return self._graders.versions()
 
     def _answer(self, ticket: Ticket, problem: Problem, statement: str) -> Answered:
-        agent = self._agent
+        agent, provider = self._agent, self._agent.provider
+        if self._attempts:
+            provider = Remembering(provider, self._attempts, [ticket.id, agent.identity])
         if not isinstance(problem, Question):
             shown = functools.partial(self._visible_failures, ticket, problem)
-            return code_agent.answer(agent.provider, ticket.id, statement, agent.repairs, shown)
+            return code_agent.answer(provider, ticket.id, statement, agent.repairs, shown)
         assert isinstance(self._graders, SqlCrew)
         seconds = ticket.settings.timeout or choices.DEFAULT_TIMEOUT
         run = functools.partial(self._graders.explore, problem.databases[0], seconds)
-        return sql_agent.answer(agent.provider, ticket.id, problem, run, agent.steps, seconds)
+        return sql_agent.answer(provider, ticket.id, problem, run, agent.steps, seconds)
 
     def _graded(self, ticket: Ticket, problem: Problem, work: str) -> Graded:
         is_sql = isinstance(problem, Question)

@@ -71,6 +71,7 @@ def grade(
             pytest=Counts(passed=int(not fault), failed=int(bool(fault)), total=1),
             earned_points=earned,
             possible_points=points,
+            mode=question.rule,
             score_percent=0 if fault else 100,
             tests=(test,),
             source={QUERY_FILE: sql[:_MOST_SOURCE]},
@@ -83,8 +84,6 @@ def why_it_failed(outcome: Outcome, seconds: float) -> str:
         return f"It was still running at the limit of {seconds:g} s."
     if outcome.fault == "memory":
         return f"It needed more than {MEMORY_MB} MB of memory."
-    if "authoriz" in outcome.message or "readonly" in outcome.message:
-        return "Only one SELECT is allowed, and it may only read."
     return outcome.message
 
 

@@ -15,7 +15,7 @@ Rows = Sequence[Row]
 _INERT = r"""'[^']*+'?|"[^"]*+"?|`[^`]*+`?|\[[^\]]*+\]?|--[^\n]*+|/\*.*?(?:\*/|\Z)"""
 _TOKEN = re.compile(rf"({_INERT})|[\w$]++|[()]", re.DOTALL)
 _THIS_YEAR = re.compile(r"YEAR\s*+\(\s*+CURDATE\s*+\(\s*+\)\s*+\)\s*+", re.IGNORECASE)
-_CLOSE = 1e-9
+_CLOSE = 1e-11
 _MOST_ARRANGEMENTS = 10_000
 
 
@@ -62,8 +62,8 @@ def _sortable(cell: Any) -> tuple[str, Any]:
 
 def _is_close(one: Any, other: Any) -> bool:
     kinds = {type(one), type(other)}
-    if float in kinds and kinds <= {int, float}:
-        return math.isclose(one, other, rel_tol=_CLOSE, abs_tol=_CLOSE / 1000)
+    if float in kinds and kinds <= {int, float} and (one % 1 or other % 1):
+        return math.isclose(one, other, rel_tol=_CLOSE, abs_tol=_CLOSE / 10)
     return bool(one == other)
 
 

@@ -27,6 +27,7 @@ _READING = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+_ONLY_READING = "Only one SELECT is allowed, and it may only read."
 _ROW_COST, _CELL_COST = 56, 40  # Bytes, as Python holds them.
 
 
@@ -98,6 +99,8 @@ def _answer(database: sqlite3.Connection, request: dict[str, Any]) -> dict[str, 
         return {"fault": "memory"}
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
         code = getattr(error, "sqlite_errorcode", None)
+        if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
+            return {"fault": "execution_error", "message": _ONLY_READING}
         faults = {sqlite3.SQLITE_INTERRUPT: "timeout", sqlite3.SQLITE_TOOBIG: "memory"}
         return {"fault": faults.get(code or 0, "execution_error"), "message": str(error)[:500]}
     finally:

@@ -55,7 +55,9 @@ class Anthropic(Adapter):
             if b.type == "tool_use"
         )
         text = "".join(b.text for b in blocks if b.type == "text")
-        original = [b.to_dict() for b in blocks if b.type != "text" or b.text.strip()]
+        original = {
+            "blocks": [b.to_dict(mode="json") for b in blocks if b.type != "text" or b.text.strip()]
+        }
         message = Message("assistant", text, calls, original=original)
         tokens = (getattr(reply.usage, name, None) for name in ("input_tokens", "output_tokens"))
         return Reply(message, _STOPS.get(reply.stop_reason, "end"), *tokens)  # type: ignore[arg-type]
@@ -67,8 +69,8 @@ def _blocks(message: Message) -> list[Any]:
         return []
     if message.answers:
         return [{"type": "tool_result", "tool_use_id": message.answers.id, "content": message.text}]
-    if isinstance(message.original, list):
-        return message.original
+    if blocks := (message.original or {}).get("blocks"):
+        return [*blocks]
     calls = (
         {"type": "tool_use", "id": call.id, "name": call.name, "input": dict(call.arguments or {})}
         for call in message.tool_calls

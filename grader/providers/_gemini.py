@@ -12,6 +12,7 @@ from grader.providers._types import Message, Reply, Stop, Tool, ToolCall
 
 _REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
 _STOPS: dict[str, Stop] = {"MAX_TOKENS": "length", **dict.fromkeys(_REFUSALS, "refused")}
+_BREAKS = ("OTHER", "MALFORMED_RESPONSE", "FINISH_REASON_UNSPECIFIED")
 _MADE_UP = "unnumbered_"  # Not every model gives its calls an id.
 
 
@@ -69,8 +70,10 @@ def _read(reply: Any) -> tuple[Message, Stop]:
         for at, part in enumerate(parts)
         if (call := part.function_call)
     )
-    stop = _STOPS.get(finish.name if finish else "", "end")
-    return Message("assistant", text, calls, original=content), stop
+    if (reason := finish.name if finish else "") in _BREAKS:
+        raise ValueError(f"its reply broke off: {reason}")
+    original = {"parts": [part.model_dump_json(exclude_none=True) for part in parts]}
+    return Message("assistant", text, calls, original=original), _STOPS.get(reason, "end")
 
 
 def _parts(message: Message) -> list[types.Part]:
@@ -80,8 +83,8 @@ def _parts(message: Message) -> list[types.Part]:
         id_ = None if call.id.startswith(_MADE_UP) else call.id
         answer = types.FunctionResponse(id=id_, name=call.name, response={"output": message.text})
         return [types.Part(function_response=answer)]
-    if isinstance(message.original, types.Content):
-        return message.original.parts or []  # With their thought signatures.
+    if parts := (message.original or {}).get("parts"):
+        return [*map(types.Part.model_validate_json, parts)]  # With their thought signatures.
     calls = (
         types.Part(function_call=types.FunctionCall(name=c.name, args=dict(c.arguments or {})))
         for c in message.tool_calls

@@ -1,7 +1,6 @@
 """What every real provider shares: retries, a bound on calls at once, cost, and hiding the key."""
 
 import abc
-import dataclasses
 import email.utils
 import itertools
 import random
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from grader._core import wording
 from grader._core.errors import ProviderError
 from grader.providers._prices import Price
-from grader.providers._types import Message, Reply, Tool
+from grader.providers._types import Message, Reply, Tool, as_json, from_json
 
 SECONDS_FOR_A_REPLY = 600
 _WORTH_ANOTHER_TRY = (408, 409, 425, 429)
@@ -63,14 +62,19 @@ class Hosted:
                 started = time.monotonic()
                 try:
                     reply = self._adapter.send(messages, tools)
+                    reply = from_json(self._without_the_key(as_json(reply)))
                     break
                 except Exception as error:  # SDKs let their HTTP libraries' errors through.
                     wait = self._wait_after(error, tries)
                 time.sleep(wait)
-        cost = self._price and self._price.of(reply.input_tokens, reply.output_tokens)
-        message = dataclasses.replace(reply.message, text=self._without_the_key(reply.message.text))
-        seconds = time.monotonic() - started
-        return dataclasses.replace(reply, message=message, seconds=seconds, cost_usd=cost)
+        counts = [
+            n if type(n) is int and n >= 0 else None
+            for n in (reply.input_tokens, reply.output_tokens)
+        ]
+        cost = self._price and self._price.of(*counts)
+        return Reply(
+            reply.message, reply.stop, counts[0], counts[1], time.monotonic() - started, cost
+        )
 
     def _wait_after(self, error: Exception, tries: int) -> float:
         status = self._adapter.status_of(error)

@@ -39,11 +39,15 @@ class OpenAI(Adapter):
         if not getattr(reply, "choices", None):
             raise ValueError(f"its reply holds no answer: {getattr(reply, 'error', reply)}")
         said, finish = reply.choices[0].message, reply.choices[0].finish_reason
+        if finish in ("error", "abort"):  # As routers and vLLM report a failure part of the way.
+            raise ValueError(f"its reply broke off: {getattr(reply.choices[0], 'error', finish)}")
         calls = tuple(
             ToolCall(call.id or f"call_{at}", call.function.name, _object(call.function.arguments))
             for at, call in enumerate(said.tool_calls or ())
         )
-        message = Message("assistant", _text(said.content or said.refusal), calls, original=said)
+        # Servers add fields of their own, such as Gemini's signatures, and want them back.
+        extras = {"extras": [call.model_extra or {} for call in said.tool_calls or ()]}
+        message = Message("assistant", _text(said.content or said.refusal), calls, original=extras)
         stop = "refused" if said.refusal else _STOPS.get(finish, "end")
         usage = reply.usage
         return Reply(
@@ -55,11 +59,9 @@ def _written(message: Message) -> dict[str, Any]:
     written: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.answers:
         written["tool_call_id"] = message.answers.id
-    # Servers add fields of their own, such as Gemini's signatures, and want them back.
-    originals = getattr(message.original, "tool_calls", None) or [None] * len(message.tool_calls)
-    for call, original in zip(message.tool_calls, originals, strict=True):
+    added = (message.original or {}).get("extras") or [{}] * len(message.tool_calls)
+    for call, extras in zip(message.tool_calls, added, strict=True):
         function = {"name": call.name, "arguments": json.dumps(dict(call.arguments or {}))}
-        extras = getattr(original, "model_extra", None) or {}
         written.setdefault("tool_calls", []).append(
             {**extras, "id": call.id, "type": "function", "function": function}
         )

@@ -1,6 +1,7 @@
 """What is said to a model and by it, in no vendor's terms."""
 
 import dataclasses
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
@@ -36,7 +37,7 @@ class Message:
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     answers: ToolCall | None = None
-    original: Any = dataclasses.field(default=None, repr=False, compare=False)
+    original: Mapping[str, Any] | None = dataclasses.field(default=None, repr=False, compare=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +50,17 @@ class Reply:
     output_tokens: int | None = None
     seconds: float = 0.0
     cost_usd: float | None = None
+
+
+def as_json(reply: Reply) -> str:
+    return json.dumps(dataclasses.asdict(reply))
+
+
+def from_json(text: str) -> Reply:
+    fields = json.loads(text)
+    message = fields.pop("message")
+    calls = tuple(ToolCall(**each) for each in message.pop("tool_calls"))
+    return Reply(Message(**message, tool_calls=calls), **fields)
 
 
 class Provider(Protocol):

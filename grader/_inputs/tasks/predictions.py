@@ -19,7 +19,7 @@ from grader._inputs.tasks.questions import Asked
 _MOST_BYTES = 256 * MEGABYTE
 _BIRDS_MARK = "\t----- bird -----\t"
 _FIELDS = ("completion", "solution", "prediction", "sql", "SQL", "query")
-_FENCED = re.compile(r"(?is)```(?:sqlite|sql)?(.*?)(?:```|\Z)")
+_FENCED = re.compile(r"(?is)```(?:(?!select|with)[\w-]*+[ \t]*+\n|sql\b)?(.*?)(?:```|\Z)")
 
 
 def read_predictions(
@@ -47,7 +47,9 @@ def read_predictions(
 def submission_from(answer: str, question: Problem) -> Files:
     if len(answer) > MEGABYTE:
         raise Unreadable("The query is over the limit of 1 MB.")
-    is_bare = re.match(r"(?i)\s*(select|with)\b", answer) and "\n```" not in answer
+    is_bare = (
+        re.match(r"(?i)\s*(select\b|with\b|values\b|--|/\*)", answer) and "\n```" not in answer
+    )
     if not is_bare and (fenced := _FENCED.findall(answer := blocks.without_reasoning(answer))):
         answer = fenced[-1]
     return {QUERY_FILE: answer.strip().encode(errors="replace")}
@@ -57,7 +59,11 @@ def _predictions(path: Path, asked: Sequence[Asked], wanted: int) -> Iterator[tu
     text = "" if path.suffix == ".gz" else read_text(path, _MOST_BYTES)
     if text and not text.lstrip().startswith(("{", "[")):
         lines = _without_the_last_blanks(text, len(asked), wanted)
-        yield from _in_order(path, [line.strip().split("\t")[0] for line in lines], asked, wanted)
+        # Spider's files may give the database's name after a tab.
+        endings = {f"\t{each.question.databases[0].stem}" for each in asked}
+        parts = (line.strip().rpartition("\t") for line in lines)
+        queries = [sql if tab + last in endings else sql + tab + last for sql, tab, last in parts]
+        yield from _in_order(path, queries, asked, wanted)
         return
     try:
         whole = records.loads(text)
@@ -66,6 +72,8 @@ def _predictions(path: Path, asked: Sequence[Asked], wanted: int) -> Iterator[tu
     if isinstance(whole, list) and all(isinstance(each, str) for each in whole):
         yield from _in_order(path, [*map(_birds, whole)], asked, wanted)
     elif isinstance(whole, dict) and whole.keys().isdisjoint(_FIELDS):
+        for key in (key for key, each in whole.items() if isinstance(each, dict | list)):
+            raise InputError(f"{path}: {wording.quote(key)}: is not text. Give the query itself.")
         yield from _by_key(whole, asked)
     else:
         yield from (_sample(*each) for each in records.read_records(path))

@@ -17,8 +17,10 @@ from grader._core.questions import Question
 from grader._inputs import fields
 from grader._inputs.tasks.records import Record, read_records
 from grader._inputs.tasks.samples import id_of
+from grader._inputs.tasks.task import KNOWN_BY
 
 _QUERY_FIELDS = ("SQL", "query", "reference_sql", "gold_sql", "sql")
+_RULES_BY_FIELD: dict[str, SqlRule] = {"query": "spider", "SQL": "bird"}
 _IDS = ("task_id", "question_id", "id")
 
 
@@ -42,7 +44,7 @@ class Asked:
 
 def holds_questions(benchmark: Path) -> bool:
     first = next(iter(read_records(benchmark)), ("", {}))[1]
-    return "db_id" in first or ("question" in first and _query_field(first) is not None)
+    return "db_id" in first or ("question" in first and first.keys().isdisjoint(KNOWN_BY))
 
 
 def read_questions(benchmark: Path, database: Path | None, rule: SqlRule | None) -> list[Asked]:
@@ -57,8 +59,7 @@ def read_questions(benchmark: Path, database: Path | None, rule: SqlRule | None)
             if name in asked:
                 raise InputError(f"id: {wording.quote(name)} is used twice. Give each its own.")
             field = _query_field(record) or "sql"
-            is_spiders = field == "query" and "db_id" in record
-            own: SqlRule = "bird" if field == "SQL" else "spider" if is_spiders else "strict"
+            own = _RULES_BY_FIELD.get(field, "strict") if "db_id" in record else "strict"
             places = find(_text(record, "db_id"), _text(record, "database"), rule or own)
             asked[name] = Asked(name, _question(name, record, field, rule or own, places))
         except InputError as error:
@@ -102,6 +103,8 @@ def _query_field(record: Record) -> str | None:
 
 def _text(record: Record, field: str) -> str:
     value = record.get(field)
+    if field == "answer" and isinstance(value, list):  # Alternatives.
+        value = " | ".join(map(str, value))
     if not isinstance(value, str | int | float | None):
         raise InputError(f"{field}: {wording.quote(value)} is not text")
     return "" if value is None else str(value).strip().encode(errors="replace").decode()
