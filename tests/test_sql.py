@@ -187,6 +187,15 @@ def test_spiders_files_work_as_they_are(spider):
     assert json.loads(call(*flags, "--limit=1", cwd=spider).stdout)["jobs"] == 1
 
 
+def test_only_the_benchmarks_rules_end_a_line_at_a_tab(spider, pool):
+    write(spider, {"p.txt": "SELECT kind\tFROM pets\n" * 3})
+    manifest = {"spider_dir": spider, "samples": spider / "p.txt"}
+    assert [pool.grade_batch({**manifest, "sql_rule": r}).passed for r in ("strict", "spider")] == [
+        3,
+        0,
+    ]
+
+
 def test_a_test_suites_other_databases_count(spider, pool):
     write(spider, {"p.txt": f"VALUES ('dog'), ('dog'), ('cat')\n{KINDS}\n{KINDS}"})
     manifest = {"benchmark": spider / "dev.json", "samples": spider / "p.txt"}

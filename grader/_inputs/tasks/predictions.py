@@ -59,11 +59,9 @@ def _predictions(path: Path, asked: Sequence[Asked], wanted: int) -> Iterator[tu
     text = "" if path.suffix == ".gz" else read_text(path, _MOST_BYTES)
     if text and not text.lstrip().startswith(("{", "[")):
         lines = _without_the_last_blanks(text, len(asked), wanted)
-        # Spider's files may give the database's name after a tab.
-        endings = {f"\t{each.question.databases[0].stem}" for each in asked}
-        parts = (line.strip().rpartition("\t") for line in lines)
-        queries = [sql if tab + last in endings else sql + tab + last for sql, tab, last in parts]
-        yield from _in_order(path, queries, asked, wanted)
+        if asked[0].question.rule != "strict":  # As Spider's script does, for a database's name.
+            lines = [line.strip().partition("\t")[0] for line in lines]
+        yield from _in_order(path, lines, asked, wanted)
         return
     try:
         whole = records.loads(text)
