@@ -228,6 +228,8 @@ def test_birds_files_work_as_they_are(tmp_path, pool, ids):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
+        ({"dev.json": ""}, r"dev\.json: has no tasks"),
+        ({"dev.json": '[{"sql": "a", "database": "a"}]'}, "item 1: question: is missing"),
         ({"p.txt": '{"0": {"sql": "a"}}'}, "is not text"),
         ({"dev.json": '[{"question": "?", "database": "a"}]'}, "item 1: sql: is missing"),
         ({"p.txt": f"{KINDS}\n{KINDS}"}, "2 predictions for 3 questions"),

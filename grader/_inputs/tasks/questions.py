@@ -43,8 +43,10 @@ class Asked:
 
 
 def holds_questions(benchmark: Path) -> bool:
-    first = next(iter(read_records(benchmark)), ("", {}))[1]
-    return "db_id" in first or ("question" in first and first.keys().isdisjoint(KNOWN_BY))
+    for _, first in read_records(benchmark):
+        is_code = not first.keys().isdisjoint(KNOWN_BY)
+        return not is_code and bool(first.keys() & {"db_id", "question"} or _query_field(first))
+    raise InputError(f"{benchmark}: has no tasks.")
 
 
 def read_questions(benchmark: Path, database: Path | None, rule: SqlRule | None) -> list[Asked]:
