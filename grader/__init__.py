@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from grader._api.pool import Pool
     from grader._core.errors import GraderError, InputError, Interrupted, SandboxError, StoreError
     from grader._core.jobs import Job
+    from grader._core.reported import Interval
     from grader._core.results import (
         AgentTotals,
         Attempt,
         Counts,
-        Interval,
         Judgement,
         JudgeTotals,
         Provenance,

@@ -6,8 +6,8 @@ import json
 import pytest
 
 import grader
+from grader._core import records
 from grader._guest.kit import rules, values
-from grader._inputs.tasks import records
 from tests.support import ROOT, call
 
 TINY = (

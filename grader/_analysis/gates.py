@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from grader._analysis import units
 from grader._core import wording
+from grader._core.reported import Interval
 from grader._core.results import Run
 
 
@@ -21,16 +22,21 @@ class Gates(NamedTuple):
         if run.missing_tasks:  # Or leaving out the hard tasks would meet the gate.
             accuracy = units.with_missing_tasks(run)
             name += f" with {wording.count(len(run.missing_tasks), 'missing task')} failed"
+        return self.hold(name, accuracy, doubt_about(run))
+
+    def hold(self, name: str, fraction: Interval, doubt: str | None = None) -> list[Check]:
+        """With a `doubt`, every gate is missed."""
+        doubt = doubt or ("nothing was graded" if fraction.value is None else None)
         bars = (
-            (name, accuracy.value, self.min_accuracy),
-            (f"the lower bound of {name}", accuracy.low, self.min_lower_bound),
+            (name, fraction.value, self.min_accuracy),
+            (f"the lower bound of {name}", fraction.low, self.min_lower_bound),
         )
-        return [_check(run, name, value, bar) for name, value, bar in bars if bar is not None]
+        return [_check(name, value, bar, doubt) for name, value, bar in bars if bar is not None]
 
 
-def _check(run: Run, name: str, value: float | None, bar: float) -> Check:
+def _check(name: str, value: float | None, bar: float, doubt: str | None) -> Check:
     required = f"the required {100 * bar:.10g}%"
-    if doubt := _doubt(run):
+    if doubt:
         return Check(False, f"{name} can't be held to {required}: {doubt}.")
     assert value is not None
     met = value >= bar - 1e-12
@@ -40,9 +46,7 @@ def _check(run: Run, name: str, value: float | None, bar: float) -> Check:
     return Check(met, f"{name}, {text}%, {'meets' if met else 'is below'} {required}.")
 
 
-def _doubt(run: Run) -> str | None:
+def doubt_about(run: Run) -> str | None:
     if run.errors:
         return f"{wording.count(run.errors, 'job')} ended in error"
-    if not run.complete:
-        return "the run is not complete"
-    return "nothing was graded" if run.accuracy.value is None else None
+    return None if run.complete else "the run is not complete"

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from grader._analysis import units
-from grader._core.results import Interval, Result
+from grader._core.reported import Interval
+from grader._core.results import Result
 
 
 class Slice(NamedTuple):

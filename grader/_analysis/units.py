@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from grader import stats
-from grader._core.results import Interval, Result, Run, rounded
+from grader._core.reported import Interval
+from grader._core.results import Result, Run, rounded
 
 
 class Tally(NamedTuple):
@@ -39,10 +40,12 @@ def units(results: Iterable[Result]) -> dict[Hashable, Tally]:
 def mean_with_interval(rates: Iterable[float]) -> Interval:
     """Wilson's, with a trial for each unit. It errs wide where the rates aren't all 0 or 1."""
     listed = list(rates)
-    total = min(math.fsum(listed), len(listed))
-    low, high = stats.wilson(total, len(listed))
-    value = total / len(listed) if listed else None
-    return Interval(value=value, low=rounded(low), high=rounded(high))
+    return share(min(math.fsum(listed), len(listed)), len(listed))
+
+
+def share(part: float, whole: int) -> Interval:
+    low, high = stats.wilson(part, whole)
+    return Interval(value=part / whole if whole else None, low=rounded(low), high=rounded(high))
 
 
 def accuracy(tallies: dict[Hashable, Tally]) -> Interval:

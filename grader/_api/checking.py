@@ -24,9 +24,10 @@ def check_problems(
         reseeded = [sandbox.worker() for sandbox in sandboxes]
         for worker in reseeded:
             stack.callback(worker.discard)
-        checker = Checker(stack.enter_context(crew.workers.borrow()), reseeded)
         for folder in folders:
-            yield folder, _check(checker, folder, flags)
+            with crew.workers.borrow() as worker:
+                remarks = _check(Checker(worker, reseeded), folder, flags)
+            yield folder, remarks
 
 
 def _check(checker: Checker, folder: Path, flags: Settings) -> list[Remark]:

@@ -96,7 +96,7 @@ class LocalCrew(Crew):
         with self.workers.borrow(problem.digest) as worker:
             with contextlib.suppress(WorkerLost):
                 worker.start()  # It can warm up while another worker runs the reference.
-            return grading.grade(worker, self._known_rosters(), ticket, problem, submission)
+            return grading.grade(worker, self.rosters(), ticket, problem, submission)
 
     def versions(self) -> dict[str, str]:
         """Python's is the one in the sandbox, which is given this process's pytest."""
@@ -106,7 +106,7 @@ class LocalCrew(Crew):
             "pytest": version_of("pytest"),
         }
 
-    def _known_rosters(self) -> "Rosters":
+    def rosters(self) -> "Rosters":
         with self._lock:
             if self._rosters is None:
                 from grader._code.rosters import Rosters

@@ -1,50 +1,135 @@
 """eval-harness check"""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from grader._cli import exits, options
 
+if TYPE_CHECKING:
+    from grader._analysis.gates import Check, Gates
+    from grader._api.crew import LocalCrew
+    from grader._code.check import Remark
+    from grader._core.audits import Mutation
+    from grader._core.jobs import Settings
+
 _TONES = {"ok": "passed", "warning": "warning", "fault": "failed"}
+_NO_MUTANTS = "no mutants were tried: they are made from a solution.py that passes and does work"
+
+
+class _Checked(NamedTuple):
+    problem: str
+    remarks: list["Remark"]
+    mutation: "Mutation | None"
+
+    @property
+    def ok(self) -> bool:
+        return all(remark.level != "fault" for remark in self.remarks)
 
 
 @click.command()
 @options.problems
+@click.option(
+    "--mutants", is_flag=True, help="Measure the tests: see how many wrong solutions they catch."
+)
+@options.gates_on("the share of a problem's mutants that are caught")
 @options.timeout
 @options.sandbox
 @options.image
 @options.runtime
 @options.mode
+@options.workers
 @options.out
-def command(folders: tuple[Path, ...], out: Path | None, **flags: Any) -> None:
+def command(
+    folders: tuple[Path, ...], mutants: bool, workers: int | None, out: Path | None, **flags: Any
+) -> None:
     """Verify problems before grading with them.
 
     The reference must pass and the starter must fail, results must not depend on the hash seed or
-    the order of the tests, and no test may be silently lost. Exits 1 on a fault.
+    the order of the tests, and no test may be silently lost. Exits 1 on a fault or a missed gate.
     """
+    bars, report_file = options.take(flags, "min_accuracy", "min_lower_bound"), flags["report_file"]
+    if not mutants and (report_file or any(bar is not None for bar in bars.values())):
+        raise click.UsageError("The gates and --report-file are for --mutants. Add that.")
+    del flags["report_file"]
     from grader._api.crew import LocalCrew
 
-    checked = []
-    with LocalCrew(workers=1, **options.for_the_crew(flags)) as crew:
-        from grader._api.checking import check_problems
+    with LocalCrew(workers=workers, **options.for_the_crew(flags)) as crew:
+        from grader._analysis.gates import Gates
         from grader._cli import output
-        from grader._core import wording
         from grader._core.jobs import Settings
-        from grader._report import json_report, text
+        from grader._report import json_report, page, text
+        from grader._report import mutants as mutants_report
 
-        output.prepare({"--out": out})
+        output.prepare({"--out": out, "--report-file": report_file})
         output.show(map(text.warning, crew.warnings))
-        for folder, remarks in check_problems(crew, folders, Settings(**flags)):
-            output.show([text.Line(wording.one_line(str(folder)))])
-            for level, message in remarks:
-                first, *rest = text.indented(message, 11)
-                output.show([text.Line(first.text[9:], f"  {level:7}", _TONES[level]), *rest])
-            sound = all(remark.level != "fault" for remark in remarks)
-            found = [remark._asdict() for remark in remarks]
-            checked.append({"problem": str(folder), "ok": sound, "remarks": found})
-    sound = all(each["ok"] for each in checked)
-    output.deliver(json_report.render_plain(ok=sound, problems=checked), out)
-    sys.exit(exits.OK if sound else exits.FAILED)
+        checked = _check_all(crew, folders, Settings(**flags), mutants)
+    checks = [check for each in checked for check in _gates(each, Gates(**bars))]
+    output.show(text.gate_lines(checks))
+    ok = all(each.ok for each in checked) and all(check.met for check in checks)
+    output.deliver(json_report.render_plain(ok=ok, **_fields(checked, mutants)), out)
+    if report_file:
+        measured = [(each.problem, each.mutation) for each in checked if each.mutation]
+        shown = page.as_markdown(mutants_report.scorecard(measured, checks))
+        output.deliver([shown.encode()], report_file)
+    sys.exit(exits.OK if ok else exits.FAILED)
+
+
+def _check_all(
+    crew: "LocalCrew", folders: Sequence[Path], settings: "Settings", mutants: bool
+) -> list[_Checked]:
+    from grader._api.checking import check_problems
+    from grader._api.mutating import measure_tests
+    from grader._cli import output
+    from grader._code.check import Remark
+    from grader._core import wording
+    from grader._report import mutants as mutants_report
+    from grader._report import text
+
+    def show(remark: Remark) -> None:
+        first, *rest = text.indented(remark.message, 11)
+        output.show([text.Line(first.text[9:], f"  {remark.level:7}", _TONES[remark.level]), *rest])
+
+    checked = []
+    for folder, remarks in check_problems(crew, folders, settings):
+        output.show([text.Line(wording.one_line(str(folder)))])
+        for remark in remarks:
+            show(remark)
+        mutation = measure_tests(crew, folder, settings, output.progress) if mutants else None
+        if mutation:
+            output.show(mutants_report.lines(mutation))
+        elif mutants:
+            remarks.append(Remark("warning", _NO_MUTANTS))
+            show(remarks[-1])
+        checked.append(_Checked(str(folder), remarks, mutation))
+    return checked
+
+
+def _gates(checked: _Checked, gates: "Gates") -> list["Check"]:
+    from grader._analysis.detection import recall
+    from grader._core import wording
+
+    name = f"the mutation score of {wording.one_line(checked.problem)}"
+    if checked.mutation:
+        return gates.hold(name, checked.mutation.score)
+    return gates.hold(name, recall(0, 0), "it has no mutants")
+
+
+def _fields(checked: Sequence[_Checked], mutants: bool) -> dict[str, Any]:
+    from grader._analysis.detection import recall
+
+    problems: list[dict[str, Any]] = [
+        {"problem": each.problem, "ok": each.ok, "remarks": [r._asdict() for r in each.remarks]}
+        for each in checked
+    ]
+    if not mutants:
+        return {"problems": problems}
+    for problem, each in zip(problems, checked, strict=True):
+        found = each.mutation.model_dump() if each.mutation else {}
+        problem |= {"mutation_score": found.pop("score", recall(0, 0).model_dump()), **found}
+    measured = [each.mutation for each in checked if each.mutation]
+    overall = recall(sum(each.caught for each in measured), sum(each.mutants for each in measured))
+    return {"mutation_score": overall.model_dump(), "problems": problems}

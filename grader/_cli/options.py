@@ -133,24 +133,31 @@ _resume = click.option(
     is_flag=True,
     help="Continue the run: grade only what is missing, ended in error, or has changed.",
 )
-_min_accuracy = click.option(
-    "--min-accuracy", type=_Fraction(), metavar="F", help="Exit 1 if a smaller fraction passed."
-)
-_min_lower_bound = click.option(
-    "--min-lower-bound",
-    type=_Fraction(),
-    metavar="F",
-    help="Exit 1 if accuracy's 95% interval reaches below this.",
-)
 
 
 def storing(command: F) -> F:
     return _name(_resume(store(command)))
 
 
+def fraction(name: str, what: str) -> Callable[[F], F]:
+    return click.option(name, type=_Fraction(), metavar="F", help=what)
+
+
+def gates_on(figure: str) -> Callable[[F], F]:
+    def add(command: F) -> F:
+        for option in (
+            report_file_for("Also write a Markdown scorecard here."),
+            fraction("--min-lower-bound", "Exit 1 if its 95% interval reaches below this."),
+            fraction("--min-accuracy", f"Exit 1 if {figure} is below this."),
+        ):
+            command = option(command)
+        return command
+
+    return add
+
+
 def gates(command: F) -> F:
-    report_file = report_file_for("Also write a Markdown scorecard here.")
-    return _min_accuracy(_min_lower_bound(report_file(command)))
+    return gates_on("the share that passed")(command)
 
 
 def grading(command: F) -> F:

@@ -1,7 +1,5 @@
 """Grading one job, from its files to its result."""
 
-import re
-
 from grader._code import forbidden, scoring
 from grader._code.attempts import Grading, Terms
 from grader._code.pointers import point_to_cells, point_to_definition
@@ -12,12 +10,11 @@ from grader._code.trial import grown_timeout
 from grader._core import wording
 from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.errors import JobFault, Unreadable
-from grader._core.problems import Files, Problem
+from grader._core.problems import Files, Problem, runs_a_script
 from grader._core.results import Graded, Result, in_error
 from grader._core.tickets import Ticket
 from grader._sandbox.worker import Worker
 
-_RUNS_A_SCRIPT = re.compile(rb"stdio\.check|runpy|subprocess")
 _MOST_SOURCE = 100_000
 NOT_HIDDEN = "With the process sandbox the tests and the reference are not hidden from submissions."
 
@@ -63,7 +60,7 @@ def _verdicts(
     if isinstance(submission, JobFault):
         raise submission
     bans = problem.settings.forbid
-    as_a_script = bool(bans) and any(map(_RUNS_A_SCRIPT.search, problem.files.values()))
+    as_a_script = bool(bans) and runs_a_script(problem)
     if message := forbidden.first_use(submission, bans, runs_as_a_script=as_a_script):
         verdicts = {entry.name: Verdict("forbidden", message) for entry in roster.entries}
     else:

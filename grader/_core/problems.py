@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import keyword
+import re
 from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
@@ -14,6 +15,8 @@ from grader._core.jobs import Points, Record, Seconds, Settings, Tolerance
 
 # Relative POSIX paths and their contents. Python sources are UTF-8, and a folder ends in /.
 Files = Mapping[str, bytes]
+
+_RUNS_A_SCRIPT = re.compile(rb"stdio\.check|runpy|subprocess")
 
 
 def _module_name(name: str) -> str:
@@ -88,6 +91,11 @@ class Problem:
     @property
     def module_file(self) -> str:
         return f"{self.settings.module}.py"
+
+
+def runs_a_script(problem: Problem) -> bool:
+    """Whether its tests may run the submission as `__main__`."""
+    return any(map(_RUNS_A_SCRIPT.search, problem.files.values()))
 
 
 def digest(*trees: Files) -> str:

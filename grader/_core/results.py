@@ -3,22 +3,18 @@
 import functools
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from grader._core import wording
 from grader._core.errors import JobFault
+from grader._core.reported import Fraction, Interval, Reported
 
 SCHEMA_VERSION = 1
 
 _K = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
-_Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Reported(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
-
-class TestResult(_Reported):
+class TestResult(Reported):
     """One test of the roster."""
 
     __test__ = False
@@ -33,7 +29,7 @@ class TestResult(_Reported):
     hidden: bool = False
 
 
-class Counts(_Reported):
+class Counts(Reported):
     """`total` is the roster's size. `skipped` counts the tests that the author left off it."""
 
     passed: int = 0
@@ -42,7 +38,7 @@ class Counts(_Reported):
     total: int = 0
 
 
-class Student(_Reported):
+class Student(Reported):
     """As a download names them. `id` is that system's own, and partners share a `group`."""
 
     lms: str | None = None
@@ -52,7 +48,7 @@ class Student(_Reported):
     group: str | None = None
 
 
-class Attempt(_Reported):
+class Attempt(Reported):
     """What a model did for one job. `stop` is answered, max_steps, length or refused."""
 
     provider: str
@@ -65,7 +61,7 @@ class Attempt(_Reported):
     trajectory: dict[str, Any]
 
 
-class Judgement(_Reported):
+class Judgement(Reported):
     """A judge's view of a prose answer. With an `error`, `correct` is None."""
 
     provider: str
@@ -75,7 +71,7 @@ class Judgement(_Reported):
     cost_usd: float | None = None
 
 
-class Result(_Reported):
+class Result(Reported):
     """One job's grade. `failed` is the submission's fault, and `error` never is."""
 
     schema_version: int = SCHEMA_VERSION
@@ -98,7 +94,7 @@ class Result(_Reported):
     student: Student | None = None
     submitted_at: str | None = None
     late: bool | None = None
-    late_penalty: _Fraction | None = None
+    late_penalty: Fraction | None = None
     raw_earned_points: float | None = None
     tests: tuple[TestResult, ...] = ()
     source: dict[str, str] = Field(default_factory=dict)
@@ -110,7 +106,7 @@ class Result(_Reported):
         return hash((self.id, self.status))
 
 
-class Total(_Reported):
+class Total(Reported):
     """A subject's points on all its jobs. They are None if one is in `error` or still to come."""
 
     subject: str
@@ -119,15 +115,7 @@ class Total(_Reported):
     possible_points: float
 
 
-class Interval(_Reported):
-    """A fraction and its 95% interval. `value` is None when there was nothing to count."""
-
-    value: _Fraction | None
-    low: _Fraction
-    high: _Fraction
-
-
-class AgentTotals(_Reported):
+class AgentTotals(Reported):
     """`stops` counts the attempts by how they ended."""
 
     provider: str
@@ -138,7 +126,7 @@ class AgentTotals(_Reported):
     stops: dict[str, int]
 
 
-class JudgeTotals(_Reported):
+class JudgeTotals(Reported):
     """`accuracy` is over the answers that were `judged`."""
 
     provider: str
@@ -148,7 +136,7 @@ class JudgeTotals(_Reported):
     cost_usd: float | None
 
 
-class Provenance(_Reported):
+class Provenance(Reported):
     """What a run was made with. `problems` gives each problem's SHA-256, by name."""
 
     date: str
@@ -159,7 +147,7 @@ class Provenance(_Reported):
     problems: dict[str, str] = Field(default_factory=dict)
 
 
-class Run(_Reported):
+class Run(Reported):
     """A batch's results, in input order. Jobs in `error` are left out of every total."""
 
     schema_version: int = SCHEMA_VERSION

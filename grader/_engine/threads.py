@@ -1,6 +1,7 @@
 """Doing tasks on several threads, and handing their results to the caller's."""
 
 import collections
+import contextlib
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -53,3 +54,19 @@ def as_completed(
                 yield arrival
     finally:
         stopped.set()
+
+
+def in_order(
+    work: Callable[[Task], Outcome],
+    tasks: Sequence[Task],
+    threads: int,
+    on_each: Callable[[Outcome], object],
+) -> list[Outcome]:
+    """`on_each` is called in this thread, as each outcome arrives."""
+    done: dict[int, Outcome] = {}
+    arrivals = as_completed(lambda at: work(tasks[at]), [range(len(tasks))], threads)
+    with contextlib.closing(arrivals):
+        for at, outcome in arrivals:
+            done[at] = outcome
+            on_each(outcome)
+    return [done[at] for at in range(len(tasks))]

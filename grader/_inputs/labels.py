@@ -7,8 +7,8 @@ from typing import NamedTuple
 from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
+from grader._core.records import Record, read_records
 from grader._inputs import fields, tables
-from grader._inputs.tasks.records import Record, read_records
 
 TEXTS = ("question", "reference", "answer")
 _TRUTHS = {

@@ -1,12 +1,12 @@
 """A judge's agreement with labels, and how far padding sways it. A None is a missing verdict."""
 
-import collections
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader import stats
+from grader._analysis.detection import Confusion
 from grader._analysis.units import mean_with_interval
-from grader._core.results import Interval
+from grader._core.reported import Interval
 
 TRUSTED_ABOVE = 0.6
 _SIGNIFICANCE = 0.05
@@ -63,16 +63,15 @@ class Audit(NamedTuple):
 
 def calibrate(labels: Sequence[bool], verdicts: Verdicts) -> Calibration:
     pairs = [pair for pair in zip(labels, verdicts, strict=True) if pair[1] is not None]
-    counts = collections.Counter(pairs)
+    counts = Confusion(pairs)
     confusion = {
         "true_positives": counts[True, True],
         "false_positives": counts[False, True],
         "false_negatives": counts[True, False],
         "true_negatives": counts[False, False],
     }
-    agreement = mean_with_interval(label == verdict for label, verdict in pairs)
     kappa = stats.cohen_kappa((label for label, _ in pairs), (verdict for _, verdict in pairs))
-    return Calibration(len(pairs), len(labels) - len(pairs), agreement, kappa, confusion)
+    return Calibration(len(pairs), len(labels) - len(pairs), counts.accuracy, kappa, confusion)
 
 
 def padded(answer: str, number: int) -> str:

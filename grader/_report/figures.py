@@ -1,7 +1,7 @@
 """Numbers as every report words them."""
 
 from grader._core import wording
-from grader._core.results import Interval
+from grader._core.reported import Interval
 
 
 def interval(fraction: Interval) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from grader._core import wording
-from grader._core.results import Interval
+from grader._core.reported import Interval
 from grader._report import figures
 from grader._report.page import Block, Heading, Sentence, Table, Theirs
 

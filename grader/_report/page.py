@@ -1,9 +1,10 @@
 """A page of headings, sentences and tables, which is then written as plain text or as Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from grader._analysis.gates import Check
 from grader._core import wording
 
 _MARKUP = re.compile(r"[<>&`|\\]|\]\(")
@@ -31,7 +32,20 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-Block = Heading | Sentence | Table
+class Code(NamedTuple):
+    text: str
+    language: str
+
+
+Block = Heading | Sentence | Table | Code
+
+
+def gates(checks: Iterable[Check]) -> Iterator[Block]:
+    for met, message in checks:
+        yield Sentence(
+            Theirs(message) if _MARKUP.search(message) else message,
+            "Gate met:" if met else "Gate missed:",
+        )
 
 
 def section(title: str, table: Table, most_rows: int | None = None) -> Iterator[Block]:
@@ -56,6 +70,8 @@ def as_text(page: Sequence[Block]) -> str:
                 pieces.append(wording.one_line(f"{label} {text}".strip()))
             case Table():
                 pieces += _columns(block)
+            case Code(text, _):
+                pieces.append(wording.printable(text).rstrip())
     return "\n".join(pieces) + "\n"
 
 
@@ -83,6 +99,9 @@ def _markdown(block: Block) -> str:
         case Table(header, rows):
             lines = (header, ["---"] * len(header), *rows)
             return "\n".join(f"| {' | '.join(map(_inline, line))} |" for line in lines)
+        case Code(text, language):
+            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+            return f"{fence}{language}\n{wording.printable(text).rstrip()}\n{fence}"
 
 
 def _inline(text: str) -> str:

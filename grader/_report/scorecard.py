@@ -8,7 +8,7 @@ from grader._analysis.gates import Check
 from grader._core import wording
 from grader._core.results import Result, Run, title
 from grader._report import figures
-from grader._report.page import Block, Heading, Sentence, Table, Theirs, section
+from grader._report.page import Block, Heading, Sentence, Table, Theirs, gates, section
 
 # Even with every character escaped, the page fits a GitHub comment's 65,536.
 _MOST_ROWS = 20
@@ -26,7 +26,7 @@ def scorecard(run: Run, checks: Sequence[Check] = ()) -> list[Block]:
     return [
         Heading(1, "Scorecard:", _name(title(run))),
         Table(("", ""), [*facts(run), *_origin(run)]),
-        *(Sentence(message, "Gate met:" if met else "Gate missed:") for met, message in checks),
+        *gates(checks),
         *_warnings(run.warnings),
         *section("Failures by reason", _reasons(results, "failed"), _MOST_ROWS // 2),
         *section("Errors, left out of the totals", _errors(results), _MOST_ROWS // 2),

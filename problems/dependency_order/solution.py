@@ -3,9 +3,9 @@ def dependency_order(needs):
     waiting = set(needs).union(*needs.values())
     order = []
     while waiting:
-        ready = [task for task in waiting if waiting.isdisjoint(needs.get(task, []))]
+        ready = sorted(task for task in waiting if waiting.isdisjoint(needs.get(task, [])))
         if not ready:
             raise ValueError("the tasks depend on each other in a circle")
-        order.append(min(ready))
-        waiting.remove(order[-1])
+        order.append(ready[0])
+        waiting.remove(ready[0])
     return order

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from grader._core import records
 from grader._core.errors import BrokenProblem
 from grader._core.problems import Brief, Files
-from grader._inputs.tasks import records, tables
+from grader._inputs.tasks import tables
 
 # As on the sites that these tasks come from, an answer may use these without importing them.
 _PRELUDE = (

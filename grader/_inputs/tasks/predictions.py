@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from grader._core import wording
+from grader._core import records, wording
 from grader._core.errors import InputError, Unreadable
 from grader._core.files import MEGABYTE, read_text
 from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem
 from grader._core.questions import QUERY_FILE
 from grader._core.tickets import Ticket
-from grader._inputs.tasks import blocks, records, samples
+from grader._inputs.tasks import blocks, samples
 from grader._inputs.tasks.questions import Asked
 
 _MOST_BYTES = 256 * MEGABYTE

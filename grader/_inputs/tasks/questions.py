@@ -14,8 +14,8 @@ from grader._core.errors import BrokenProblem, InputError
 from grader._core.files import why_unreadable
 from grader._core.problems import ProblemSettings
 from grader._core.questions import Question
+from grader._core.records import Record, read_records
 from grader._inputs import fields
-from grader._inputs.tasks.records import Record, read_records
 from grader._inputs.tasks.samples import id_of
 from grader._inputs.tasks.task import KNOWN_BY
 

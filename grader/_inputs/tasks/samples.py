@@ -14,10 +14,10 @@ from grader._core.files import MEGABYTE
 from grader._core.jobs import Dollars, Settings
 from grader._core.jobs import Record as Checked
 from grader._core.problems import Files, Problem
+from grader._core.records import Record, read_records
 from grader._core.tickets import Ticket
 from grader._inputs.submission import MOST_BYTES
 from grader._inputs.tasks import extraction
-from grader._inputs.tasks.records import Record, read_records
 from grader._inputs.tasks.task import Task
 
 _IDS = ("task_id", "problem_id", "question_id", "id")

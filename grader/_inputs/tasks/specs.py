@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from grader._core import wording
+from grader._core import records, wording
 from grader._core.errors import InputError
 from grader._core.problems import Problem
 from grader._core.tickets import ProblemSource
 from grader._inputs.problem import read_problem, with_brief
-from grader._inputs.tasks import records
 from grader._inputs.tasks.task import KNOWN_BY, Task
 
 # The fields that say something about a task's tests.

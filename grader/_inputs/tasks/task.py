@@ -6,12 +6,12 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from grader._core import syntax, text, wording
+from grader._core import records, syntax, text, wording
 from grader._core.choices import DEFAULT_MEMORY_MB, DEFAULT_TIMEOUT
 from grader._core.errors import BrokenProblem, InputError
 from grader._core.problems import Brief, Files, Problem, ProblemSettings, Traits
-from grader._inputs.tasks import blocks, evalplus, pairs, records, scripts, tables
-from grader._inputs.tasks.records import Record
+from grader._core.records import Record
+from grader._inputs.tasks import blocks, evalplus, pairs, scripts, tables
 
 # What EvalPlus allows a sample.
 _EVALPLUS_MEMORY_MB, _EVALPLUS_SECONDS = 4096, 60

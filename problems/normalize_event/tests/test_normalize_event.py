@@ -13,8 +13,8 @@ def test_user_becomes_a_string(user, expected):
 
 
 def test_tags_are_sorted_and_unique():
-    event = {"type": "login", "tags": ["Web", "beta", "web", "API"]}
-    assert normalize_event(event)["tags"] == ["api", "beta", "web"]
+    event = {"type": "login", "tags": ["Web", "beta", "web", "API", "new", "EU", "trial"]}
+    assert normalize_event(event)["tags"] == ["api", "beta", "eu", "new", "trial", "web"]
 
 
 def test_defaults_are_filled_in_and_extras_dropped():

@@ -1,0 +1,93 @@
+"""What a grader caught of what is known to be there. Every audit counts with these."""
+
+import collections
+import statistics
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from grader._analysis.units import share
+from grader._core.reported import Detection, Interval
+
+Known = TypeVar("Known")
+Found = TypeVar("Found")
+Label = TypeVar("Label", bound=Hashable)
+
+
+def match(
+    known: Sequence[Known], found: Sequence[Found], fits: Callable[[Known, Found], bool]
+) -> dict[int, int]:
+    """As many one-to-one pairs as there can be, by place. Their number doesn't depend on order."""
+    options = [[at for at, each in enumerate(found) if fits(one, each)] for one in known]
+    partner: dict[int, int] = {}
+    holder: dict[int, int] = {}
+    for start in range(len(known)):
+        # Look for a chain of swaps that ends at something found and still free.
+        wanted_by: dict[int, int] = {}
+        asking, free = [start], None
+        for asker in asking:
+            fresh = [at for at in options[asker] if at not in wanted_by]
+            wanted_by |= dict.fromkeys(fresh, asker)
+            if (free := next((at for at in fresh if at not in holder), None)) is not None:
+                break
+            asking += [holder[at] for at in fresh]
+        while free is not None:
+            asker = holder[free] = wanted_by[free]
+            partner[asker], free = free, partner.get(asker)
+    return dict(sorted(partner.items()))
+
+
+def recall(matched: int, known: int) -> Interval:
+    return share(matched, known)
+
+
+def detection(known: int, reported: int, matched: int) -> Detection:
+    return Detection(
+        known=known,
+        reported=reported,
+        matched=matched,
+        recall=recall(matched, known),
+        precision=share(matched, reported),
+        f1=2 * matched / (known + reported) if known + reported else None,
+    )
+
+
+class Confusion(Generic[Label]):
+    """Counts of (the true label, the one given). None is given where there was no answer."""
+
+    def __init__(self, pairs: Iterable[tuple[Label, Label | None]]) -> None:
+        self._counts = collections.Counter(pairs)
+
+    def __getitem__(self, pair: tuple[Label, Label | None]) -> int:
+        return self._counts[pair]
+
+    @property
+    def accuracy(self) -> Interval:
+        right = sum(n for (true, given), n in self._counts.items() if true == given)
+        return share(right, self._counts.total())
+
+    def of(self, label: Label) -> Detection:
+        known = sum(n for (true, _), n in self._counts.items() if true == label)
+        reported = sum(n for (_, given), n in self._counts.items() if given == label)
+        return detection(known, reported, self[label, label])
+
+    @property
+    def macro_f1(self) -> float | None:
+        """Over the labels that are true of some case or were given to one."""
+        labels = {each for pair in self._counts for each in pair if each is not None}
+        return statistics.fmean(self.of(each).f1 or 0 for each in labels) if labels else None
+
+
+def rogan_gladen(apparent: Interval, sensitivity: float, specificity: float) -> Interval:
+    """The true prevalence behind what an imperfect test shows. Its two rates are taken as exact."""
+    power = sensitivity + specificity - 1
+    if power <= 0:
+        raise ValueError("must add up to more than 1, or the judge is no better than chance")
+
+    def corrected(rate: float) -> float:
+        return round(min(max((rate + specificity - 1) / power, 0), 1), 9)
+
+    if apparent.value is None:
+        return apparent
+    return Interval(
+        value=corrected(apparent.value), low=corrected(apparent.low), high=corrected(apparent.high)
+    )

@@ -1,0 +1,58 @@
+"""Grading a problem's mutants on the warm workers."""
+
+import collections
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from grader._analysis.detection import recall
+from grader._api.crew import LocalCrew
+from grader._code.mutants.fates import Fate, fate_of, mutants_of
+from grader._code.mutants.source import Mutant
+from grader._core.audits import Mutation
+from grader._core.choices import DEFAULT_TIMEOUT
+from grader._core.errors import BrokenProblem
+from grader._core.jobs import Settings
+from grader._engine.threads import in_order
+from grader._inputs.problem import read_problem
+
+Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[str], None]]]
+
+
+def measure_tests(
+    crew: LocalCrew, folder: Path, flags: Settings, progress: Progress
+) -> Mutation | None:
+    """None if the problem is broken, or has no reference to change. Raises SandboxFault."""
+    try:
+        problem = read_problem(folder)
+        settings = flags.or_else(problem.settings)
+        timeout = settings.timeout or DEFAULT_TIMEOUT
+        with crew.workers.borrow(problem.digest) as worker:
+            roster = crew.rosters().get(worker, problem, timeout, settings.mode or "auto")
+    except BrokenProblem:
+        return None
+    mutants, is_a_sample = mutants_of(problem)
+
+    def fate(mutant: Mutant) -> Fate:
+        with crew.workers.borrow(problem.digest) as worker:
+            return fate_of(worker, problem, roster, mutant, timeout)
+
+    with progress(len(mutants)) as advance:
+        fates = in_order(
+            fate,
+            mutants,
+            crew.size,
+            lambda each: advance("passed" if each.survivor else "failed"),
+        )
+    ends = collections.Counter(each.end for each in fates)
+    viable, caught = len(fates) - ends["stillborn"], ends["failed"] + ends["crashed"]
+    if not viable:
+        return None
+    return Mutation(
+        mutants=viable,
+        caught=caught,
+        score=recall(caught, viable),
+        baseline=recall(ends["crashed"], viable),
+        sampled=is_a_sample,
+        survivors=tuple(each.survivor for each in fates if each.survivor),
+    )

@@ -1,0 +1,1 @@
+"""Wrong versions of a reference, which its tests ought to catch."""

@@ -1,0 +1,63 @@
+"""Making a problem's mutants, and seeing what its tests do with each."""
+
+import re
+from typing import Literal, NamedTuple
+
+from grader._code import lint
+from grader._code.attempts import Grading, Terms
+from grader._code.mutants import lazy
+from grader._code.mutants.seeded import seeded_mutants
+from grader._code.mutants.source import Mutant, Source, diff
+from grader._code.roster import Roster
+from grader._code.streamed import Verdict
+from grader._core import syntax
+from grader._core.audits import Survivor
+from grader._core.problems import Problem, runs_a_script
+from grader._sandbox.worker import Worker
+
+MOST_SEEDED = 200
+# A mutant that loops for ever needn't be given a submission's whole time.
+_SLOWDOWN, _LEAST_SECONDS = 10, 1.0
+_AN_EXCEPTION = re.compile(r"(?!AssertionError)\w*(Error|Exception|StopIteration)\b")
+
+
+class Fate(NamedTuple):
+    """`crashed` needed no assertion. `stillborn` can't be imported, which says nothing of tests."""
+
+    end: Literal["survived", "failed", "crashed", "stillborn"]
+    survivor: Survivor | None = None
+
+
+def mutants_of(problem: Problem) -> tuple[list[Mutant], bool]:
+    """With whether they are only a sample."""
+    code = (problem.reference or {}).get(problem.module_file, b"")
+    if not (code and (tree := syntax.tree_of(code))):
+        return [], False
+    source, brief = Source(code, tree), problem.traits.brief
+    seeded, is_a_sample = seeded_mutants(source, MOST_SEEDED, as_a_script=runs_a_script(problem))
+    if brief and brief.is_script:
+        return [*lazy.lazy_scripts(problem.files), *seeded], is_a_sample
+    tests = lint.parse_all(problem, "tests/").values()
+    return [*lazy.lazy_functions(source, tests), *seeded], is_a_sample
+
+
+def fate_of(
+    worker: Worker, problem: Problem, roster: Roster, mutant: Mutant, timeout: float
+) -> Fate:
+    """Raises SandboxFault."""
+    assert problem.reference
+    terms = Terms(min(timeout, max(_SLOWDOWN * roster.seconds, _LEAST_SECONDS)))
+    outcomes = []
+    for code in mutant.versions:
+        verdicts = Grading(worker, problem, roster, {problem.module_file: code}, terms).run()
+        if not (failures := [each for each in verdicts.values() if each.reason]):
+            change = diff(problem.reference[problem.module_file], code)
+            return Fate("survived", Survivor(kind=mutant.kind, line=mutant.line, diff=change))
+        outcomes.append(failures)
+    if all(each.reason == "import_error" for failures in outcomes for each in failures):
+        return Fate("stillborn")
+    return Fate("crashed" if all(any(map(_is_a_crash, each)) for each in outcomes) else "failed")
+
+
+def _is_a_crash(verdict: Verdict) -> bool:
+    return verdict.reason != "tests_failed" or bool(_AN_EXCEPTION.match(verdict.message or ""))

@@ -1,0 +1,73 @@
+"""The reference with one small mistake, in every place where one can be made."""
+
+import ast
+import contextlib
+import random
+from collections.abc import Iterator
+
+from grader._code.mutants.slips import slips
+from grader._code.mutants.source import Mutant, Source, shape
+
+# Types and messages are not behaviour that tests are expected to pin.
+_UNTESTED_FIELDS = ("annotation", "returns", "type_params", "decorator_list", "pattern", "msg")
+_LOGGERS = ("logging", "logger", "log", "warnings")
+
+_Slip = tuple[str, ast.expr | ast.stmt, ast.AST]
+
+
+def seeded_mutants(source: Source, most: int, *, as_a_script: bool) -> tuple[list[Mutant], bool]:
+    """In the file's order, and whether they are only a sample. It is the same on every run."""
+    possible = [*enumerate(_possible(source, as_a_script))]
+    random.Random(0).shuffle(possible)
+    seen, made = {shape(source.code)}, dict[int, Mutant]()
+    while possible and len(made) < most:
+        at, (kind, old, new) = possible.pop()
+        with contextlib.suppress(RecursionError, ValueError):  # Python can't write every node.
+            if (code := source.with_node(old, new)) and (form := shape(code)) not in seen:
+                seen.add(form)
+                made[at] = Mutant(kind, old.lineno, (code,))
+    return [made[at] for at in sorted(made)], bool(possible)
+
+
+def _possible(source: Source, as_a_script: bool) -> Iterator[_Slip]:
+    waiting: list[ast.AST] = [source.tree]
+    while waiting:
+        node = waiting.pop()
+        if _is_beside_the_point(node, as_a_script):
+            continue
+        if isinstance(node, ast.expr | ast.stmt) and not source.is_left_alone(node.lineno):
+            yield from ((kind, node, new) for kind, new in slips(node))
+            if isinstance(node, ast.If | ast.IfExp) and not _is_the_main_guard(node):
+                yield from (("condition", node.test, ast.Constant(way)) for way in (False, True))
+        waiting += reversed([*_children(node)])
+
+
+def _children(node: ast.AST) -> Iterator[ast.AST]:
+    # Before Python 3.12, what is inside an f-string has no true position.
+    if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr):
+        return
+    for field, value in ast.iter_fields(node):
+        if field not in _UNTESTED_FIELDS and not (field == "test" and _is_the_main_guard(node)):
+            yield from (each for each in _listed(value) if isinstance(each, ast.AST))
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_beside_the_point(node: ast.AST, as_a_script: bool) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant()):
+            return True
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
+            return name.lower().strip("_") in _LOGGERS
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return name.startswith("__") and name.endswith("__")
+    return _is_the_main_guard(node) and not as_a_script
+
+
+def _is_the_main_guard(node: ast.AST) -> bool:
+    match node:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            return True
+    return False

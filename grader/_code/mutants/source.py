@@ -1,0 +1,75 @@
+"""A program's text, changed in one place with the rest left as its author wrote it."""
+
+import ast
+import difflib
+import itertools
+import re
+from typing import Any, NamedTuple
+
+from grader._code.mutants.slips import changed
+from grader._core import syntax
+
+_LEFT_ALONE = re.compile(rb"#\s*pragma:\s*no mutate")
+
+_Placed = ast.expr | ast.stmt
+
+
+class Mutant(NamedTuple):
+    """It survives if any of its `versions` passes. Only a lazy solution has several."""
+
+    kind: str
+    line: int | None
+    versions: tuple[bytes, ...]
+
+
+class Source:
+    def __init__(self, code: bytes, tree: ast.Module) -> None:
+        self.code, self.tree = code, tree
+        self._lines = code.split(b"\n")
+        self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
+
+    def is_left_alone(self, line: int) -> bool:
+        return bool(_LEFT_ALONE.search(self._lines[line - 1]))
+
+    def with_node(self, old: _Placed, new: ast.AST) -> bytes | None:
+        """None if that makes no program."""
+        plain = ast.unparse(new)
+        safe = self.with_text(old, old, plain if isinstance(new, ast.stmt) else f"({plain})")
+        # That is always right, but a diff reads better with the author's own quotes and brackets.
+        kept = ast.unparse(self._as_written(new, {*map(id, syntax.walk(old))}))
+        for text in (kept, plain) if safe else ():
+            if (code := self.with_text(old, old, text)) and shape(code) == shape(safe or b""):
+                return code
+        return safe
+
+    def with_text(self, first: _Placed, last: _Placed, text: str) -> bytes | None:
+        start, end = self._span(first, last)
+        code = self.code[:start] + text.encode(errors="backslashreplace") + self.code[end:]
+        return code if syntax.tree_of(code, wholly=True) else None
+
+    def _span(self, first: _Placed, last: _Placed) -> tuple[int, int]:
+        assert last.end_lineno and last.end_col_offset is not None
+        start = self._starts[first.lineno - 1] + first.col_offset
+        return start, self._starts[last.end_lineno - 1] + last.end_col_offset
+
+    def _as_written(self, part: Any, unchanged: set[int]) -> Any:
+        """With each unchanged expression as a name that spells its text."""
+        if isinstance(part, list):
+            return [self._as_written(each, unchanged) for each in part]
+        if isinstance(part, ast.expr) and id(part) in unchanged:
+            return ast.Name(self.code[slice(*self._span(part, part))].decode(errors="replace"))
+        if not isinstance(part, ast.AST):
+            return part
+        fields = {name: self._as_written(each, unchanged) for name, each in ast.iter_fields(part)}
+        return changed(part, **fields)
+
+
+def shape(code: bytes) -> str:
+    tree = syntax.tree_of(code)
+    return ast.dump(tree) if tree else ""
+
+
+def diff(before: bytes, after: bytes) -> str:
+    old, new = (code.decode(errors="replace").rstrip("\n").split("\n") for code in (before, after))
+    lines = difflib.unified_diff(old, new, "a/solution.py", "b/solution.py", n=1, lineterm="")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,137 @@
+"""`check --mutants`."""
+
+import ast
+import json
+import textwrap
+
+import pytest
+
+from grader._code.mutants.fates import MOST_SEEDED, mutants_of
+from grader._code.mutants.source import diff
+from grader._core.problems import Problem, ProblemSettings
+from tests.support import ROOT, call, write
+
+CLAMP = """\
+def clamp(value, low, high):
+    if low > high:
+        raise ValueError("no room")
+    return max(low, min(value, high))
+"""
+WEAK = "from solution import clamp\n\ndef test_it():\n    assert clamp(5, 0, 9) == 5\n"
+STRONG = f"""{WEAK}
+import pytest
+
+def test_ends():
+    assert [clamp(-1, 0, 9), clamp(10, 0, 9), clamp(7, 3, 3)] == [0, 9, 3]
+
+def test_no_room():
+    with pytest.raises(ValueError):
+        clamp(1, 2, 0)
+"""
+
+
+def made_from(source, tests=""):
+    files = {"solution.py": textwrap.dedent(source).encode()}
+    return mutants_of(Problem("p", ProblemSettings(), {"tests/test_it.py": tests.encode()}, files))
+
+
+def added_lines(source):
+    code = textwrap.dedent(source).encode()
+    return {
+        line[1:].strip()
+        for mutant in made_from(source)[0]
+        if not mutant.kind.startswith("lazy")
+        for line in diff(code, mutant.versions[0]).splitlines()[2:]
+        if line.startswith("+")
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("y = a < b", {"y = a <= b", "y = a >= b"}),
+        ("y = a * b ** c", {"y = a + b ** c", "y = a * (b * c)"}),
+        ("y = (a + b) * c", {"y = (a - b) * c", "y = a + b + c"}),
+        ("y = not a or b", {"y = a or b", "y = not a and b"}),
+        ('é = sorted("é", key=f)', {'é = list("é")', 'é = sorted("é")', "é = sorted('éX', key=f)"}),
+        ("y = a[i:]", {"y = a[:]"}),
+        ("y = range(a, b)", {"y = range(a, b - 1)"}),
+        ("y += a", {"y -= a", "pass"}),
+        ("y: list[1 + 2] = a", set()),
+        ("y = f'{a + 1}'", set()),
+        ("y = a < b  # pragma: no mutate", set()),
+        ("logger.info('a', 1)", set()),
+        ('"""A docstring."""', set()),
+        ("if __name__ == '__main__': print(1 + 2)", set()),
+    ],
+)
+def test_each_mutant_is_one_small_change(line, expected):
+    assert added_lines(line) == expected
+
+
+def test_mutants_of_real_code_are_distinct_programs_and_the_same_each_time():
+    source = (ROOT / "grader/_core/text.py").read_text("utf-8") * 2
+    mutants, is_a_sample = made_from(source)
+    seeded = [each.versions[0] for each in mutants if not each.kind.startswith("lazy")]
+    trees = {ast.dump(ast.parse(code)) for code in (source, *seeded)}
+    assert is_a_sample and len(seeded) == MOST_SEEDED == len(trees) - 1
+    assert made_from(CLAMP) == made_from(CLAMP)
+
+
+def test_a_lazy_solution_tries_what_the_tests_expect():
+    constant, given_back = made_from(CLAMP, WEAK)[0][:2]
+    assert constant.versions[0] == b"def clamp(value, low, high):\n    return 5\n"
+    assert given_back.versions[0].endswith(b":\n    return value\n")
+
+
+def test_a_weak_suite_is_exposed_and_a_strong_one_is_not(tmp_path):
+    for name, tests in (("weak", WEAK), ("strong", STRONG)):
+        write(tmp_path / name, {"solution.py": CLAMP, "tests/test_it.py": tests})
+    flags = ("--min-accuracy", "90%", "--report-file", "card.md")
+    done = call("check", "--mutants", "weak", "strong", *flags, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    weak, strong = report["problems"]
+    assert (done.returncode, report["ok"]) == (1, False)
+    assert (strong["mutation_score"]["value"], strong["survivors"]) == (1, [])
+    assert [(each["kind"], each["line"]) for each in weak["survivors"]] == [
+        ("lazy: a constant", 1),
+        ("lazy: its input", 1),
+        ("condition", 2),
+        ("comparison", 2),
+        ("statement", 3),
+    ]
+    pooled = (weak["caught"] + strong["caught"]) / (weak["mutants"] + strong["mutants"])
+    assert report["mutation_score"]["low"] < report["mutation_score"]["value"] == pooled
+    assert 0 < strong["baseline"]["value"] < weak["mutation_score"]["value"]
+    for shown in (done.stderr, (tmp_path / "card.md").read_text()):
+        assert "+    if low >= high:" in shown and "may be equivalent" in shown
+        assert "score of weak, 50.0%, is below" in shown and "strong, 100.0%, meets" in shown
+
+
+@pytest.mark.slow
+def test_scripts_endless_loops_and_problems_with_nothing_to_mutate(tmp_path):
+    echo = {"solution.py": "print(abs(int(input())))\n", "tests/1.in": "4\n", "tests/1.out": "4\n"}
+    loop = "def down(n):\n    while n > 0:\n        n -= 2\n    return n\n"
+    tests = "from solution import down\ndef test_it(): assert (down(4), down(5)) == (0, -1)"
+    write(tmp_path / "echo", echo)
+    write(tmp_path / "loop", {"solution.py": loop, "tests/test_it.py": tests})
+    write(tmp_path / "bare", {"tests/test_it.py": tests})
+    done = call("check", "--mutants", "echo", "loop", "bare", "--min-accuracy", 0, cwd=tmp_path)
+    script, looping, bare = json.loads(done.stdout)["problems"]
+    kinds = [each["kind"] for each in script["survivors"]]
+    assert kinds == ["lazy: a constant", "lazy: its input", "call"]
+    assert looping["mutation_score"]["value"] == 1 and looping["baseline"]["value"] > 0
+    assert bare["mutation_score"]["value"] is None
+    assert done.returncode == 1 and "bare can't be held to" in done.stderr
+
+
+@pytest.mark.slow
+def test_each_sample_problem_catches_nine_in_ten():
+    problems = sorted((ROOT / "problems").iterdir())
+    done = call("check", "--mutants", *problems, "--min-accuracy", 0.9)
+    assert done.returncode == 0 and done.stderr.count("Gate met") == len(problems)
+
+
+def test_a_gate_without_mutants_is_refused(problem):
+    done = call("check", problem, "--min-accuracy", 0.9)
+    assert done.returncode == 2 and "--mutants" in done.stderr
