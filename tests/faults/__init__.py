@@ -1,0 +1,1 @@
+"""Tiny projects with a fault planted in each, from which the triage fixtures are built."""
