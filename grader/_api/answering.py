@@ -11,7 +11,7 @@ from grader._api.crew import Crew
 from grader._api.sql_crew import SqlCrew
 from grader._code import agent as code_agent
 from grader._core import choices
-from grader._core.errors import JobFault, ProviderError, Unreadable
+from grader._core.errors import JobFault, NoAnswer, ProviderError, Unreadable
 from grader._core.problems import Files, Problem
 from grader._core.questions import Question
 from grader._core.results import Answered, Attempt, Graded, Judgement, Result
@@ -48,10 +48,6 @@ class Agent:
         return {_STATEMENT: statement.encode(errors="replace"), "agent": everything}
 
 
-class _NoAnswer(JobFault):
-    reason = "provider_error"
-
-
 class AnsweringCrew(Crew):
     """Closing it closes `graders` too."""
 
@@ -79,7 +75,7 @@ class AnsweringCrew(Crew):
             try:
                 answered = self._answer(ticket, problem, submission[_STATEMENT].decode())
             except (ProviderError, JobFault) as error:
-                fault = error if isinstance(error, JobFault) else _NoAnswer(error)
+                fault = error if isinstance(error, JobFault) else NoAnswer(error)
                 return self._graders.grade(ticket, problem, fault)
             self.check_open()  # What a closing crew told the model may be untrue.
             if self._attempts:

@@ -15,6 +15,7 @@ from grader._core import wording
 from grader._core.errors import BrokenProblem, Interrupted
 from grader._core.problems import Problem
 from grader._core.results import Graded, Provenance, Run, compact
+from grader._core.reviews import Prevalence
 from grader._core.tickets import ProblemSource, Ticket
 from grader._engine.once import Once
 from grader._engine.threads import as_completed
@@ -32,13 +33,14 @@ class Batch:
     missing_tasks: tuple[str, ...] = ()
     samples: Mapping[str, Mapping[str, Any]] | None = None  # A benchmark's, as written, by job.
     is_sql: bool = False  # It needs a crew that runs queries.
+    prevalence: Prevalence | None = None  # For trajectories, with only the judge's rates known.
 
     def outline(self, crew: Crew) -> Run:
         """The run, before any job is graded."""
         provenance = Provenance(
             date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             versions=crew.versions(),
-            sandbox=crew.sandbox.name,
+            sandbox=crew.sandbox.name or None,
             image=crew.sandbox.image if crew.sandbox.name == "docker" else None,
         )
         folders = [each for each in self._by_problem() if isinstance(each, ProblemFolder)]
@@ -46,6 +48,7 @@ class Batch:
         known = {
             "warnings": (*crew.warnings, *self.warnings, *too_large),
             "provenance": provenance,
+            "prevalence": self.prevalence,
             "missing_tasks": self.missing_tasks,
             "starters": {each.name: read_starter(each.folder) for each in folders},
         }

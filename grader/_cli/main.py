@@ -15,7 +15,8 @@ from grader._core.errors import GraderError
 
 _COMMANDS = (
     *("init", "check", "run", "batch", "eval", "demo", "runs", "report", "diff"),
-    *("gradebook", "feedback", "similarity", "gradescope", "judge", "serve", "doctor"),
+    *("gradebook", "feedback", "similarity", "gradescope", "judge", "trajectory"),
+    *("serve", "doctor"),
 )
 
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from pathlib import Path
 
-from grader._analysis.gates import Gates
+from grader._analysis.gates import Gates, ReviewGates
 from grader._api.batch import Batch
 from grader._api.crew import Crew
 from grader._api.history import store_path
@@ -33,7 +33,14 @@ class Handling:
 FLAGS = tuple(field.name for field in dataclasses.fields(Handling))
 
 
-def run_and_report(batch: Batch, crew: Crew, handling: Handling) -> int:
+def run_and_report(
+    batch: Batch,
+    crew: Crew,
+    handling: Handling,
+    more_gates: ReviewGates | None = None,
+    *,
+    lists_failures: bool = True,
+) -> int:
     """Returns the exit code."""
     outputs = {"--out": handling.out, "--report-file": handling.report_file}
     outputs["--results-file"] = handling.results_file
@@ -43,6 +50,7 @@ def run_and_report(batch: Batch, crew: Crew, handling: Handling) -> int:
     output.show(map(text.warning, crew.warnings))  # Before anything runs, not only after.
     run, faults = _run(batch, crew, handling)
     checks = Gates(handling.min_accuracy, handling.min_lower_bound).check(run)
+    checks += more_gates.check(run) if more_gates else []
     deliveries = [(formats.render(run, "json"), handling.out)]
     if handling.report_file:
         deliveries.append((formats.render(run, "markdown", checks), handling.report_file))
@@ -53,6 +61,7 @@ def run_and_report(batch: Batch, crew: Crew, handling: Handling) -> int:
             output.deliver(report, place)
         except GraderError as error:
             faults.append(error)
+    output.show(text.failure_lines(run) if lists_failures else ())
     output.show([*text.run_lines(run, already_said=crew.warnings), *text.gate_lines(checks)])
     if faults:
         raise GraderError("\n".join(map(str, faults)))

@@ -52,6 +52,10 @@ class SandboxFault(JobFault):
     reason = "sandbox_fault"
 
 
+class NoAnswer(JobFault):
+    reason = "provider_error"
+
+
 class Unreadable(JobFault):
     """The only one that is the submission's own fault."""
 

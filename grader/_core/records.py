@@ -24,15 +24,15 @@ _ONE_A_LINE = "Each line must hold one whole JSON object."
 Record = dict[str, Any]
 
 
-def read_records(path: Path) -> Iterator[tuple[str, Record]]:
-    """Each with where it is, for messages."""
+def read_records(path: Path, *, may_be_one: bool = False) -> Iterator[tuple[str, Record]]:
+    """Each with where it is, for messages. With `may_be_one`, one object may span the file."""
     try:
         with path.open("rb") as raw:
             file = cast(IO[bytes], gzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw)  # noqa: SIM115
-            for where, record in _records(file):
+            for where, record in _records(file, may_be_one):
                 if not isinstance(record, dict):
                     raise InputError(f"{where}: {wording.quote(record)} is not a JSON object.")
-                yield f"{path}: {where}", record
+                yield f"{path}: {where}".removesuffix(": "), record
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path}: is a damaged gzip file. Download or write it again.") from None
     except OSError as error:
@@ -60,11 +60,12 @@ def _long_integer(digits: str) -> int:
     return int(decimal.Decimal(digits))
 
 
-def _records(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
+def _records(file: IO[bytes], may_be_one: bool) -> Iterator[tuple[str, Any]]:
     first = _checked(file.readline(MOST_AT_ONCE + 1), "line 1: ")
     if first.startswith(b"PAR1"):
         raise InputError("is a Parquet file. Write it as JSON Lines, as with `to_json()`.")
-    if first.startswith(b'{"') and b"\r" not in first.rstrip():
+    is_whole = not may_be_one or first.rstrip().endswith(b"}")
+    if first.startswith(b'{"') and b"\r" not in first.rstrip() and is_whole:
         lines = _streamed(
             itertools.chain([first], iter(lambda: file.readline(MOST_AT_ONCE + 1), b""))
         )
@@ -72,6 +73,9 @@ def _records(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
         whole = _decoded(_checked(first + file.read(MOST_AT_ONCE), ""), "")
         if re.match(r"\s*\[", whole):
             yield from ((f"item {at}", each) for at, each in enumerate(_parsed(whole, None), 1))
+            return
+        if may_be_one and re.match(r"\s*+\{[^\n]*+\n\s*+[^{\s]|\s*+\{[^\n]*[,\[] *\n", whole):
+            yield "", _parsed(whole, None)
             return
         lines = iter(io.StringIO(whole))
     for number, line in enumerate(lines, 1):

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from grader._core import wording
+from grader._core.diagnoses import Diagnosis, Rerun, TriageTotals
 from grader._core.errors import JobFault
 from grader._core.reported import Fraction, Interval, Reported
+from grader._core.reviews import Prevalence, Reviewed, ReviewTotals
 
 SCHEMA_VERSION = 1
 
@@ -101,6 +103,10 @@ class Result(Reported):
     question: str | None = None
     attempt: Attempt | None = None
     judge: Judgement | None = None
+    flaky: bool | None = None
+    reruns: tuple[Rerun, ...] = ()
+    review: Reviewed | None = None
+    triage: Diagnosis | None = None
 
     def __hash__(self) -> int:
         return hash((self.id, self.status))
@@ -170,6 +176,10 @@ class Run(Reported):
     cost_usd: float | None = None
     agent: AgentTotals | None = None
     judge: JudgeTotals | None = None
+    flaky: int | None = None
+    review: ReviewTotals | None = None
+    prevalence: Prevalence | None = None
+    triage: TriageTotals | None = None
     warnings: tuple[str, ...] = ()
     provenance: Provenance | None = None
     starters: dict[str, str] = Field(default_factory=dict)

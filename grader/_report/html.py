@@ -13,7 +13,7 @@ import jinja2
 from grader._analysis import failures, slices
 from grader._core import wording
 from grader._core.results import Result, Run, title
-from grader._report import figures, scorecard
+from grader._report import figures, reviews, scorecard, timeline
 
 _LONGEST_CODE, _MOST_CODE = 10_000, 20_000_000  # For a result, and for them all.
 _ASSETS = importlib.resources.files("grader._report") / "assets"
@@ -29,6 +29,7 @@ def render(run: Run) -> Iterator[bytes]:
         run=run,
         title=title(run),
         facts=dict(scorecard.facts(run)),
+        axes=run.review and reviews.by_axis(run.review),
         basis=scorecard.basis(run),
         bands=[bands[band] for band in range(11)],
         reasons=slices.by_reason(results, "failed") + slices.by_reason(results, "error"),
@@ -54,6 +55,7 @@ def _data(results: Sequence[Result], groups: Sequence[failures.Group]) -> dict[s
     """Each text is written once and named by its place, since a class repeats most of them."""
     texts: dict[str, int] = {"": 0}
     room = max(min(_LONGEST_CODE, _MOST_CODE // max(len(results), 1)), 100)
+    turns_room = _MOST_CODE // max(len(results), 1)
 
     def at(text: str | None) -> int:
         return texts.setdefault(text or "", len(texts))
@@ -80,7 +82,13 @@ def _data(results: Sequence[Result], groups: Sequence[failures.Group]) -> dict[s
             _code(r, room),
         )
         points = (r.earned_points, r.possible_points, r.score_percent, slices.score_band(r))
-        return [[*map(at, words)], points, [*map(at, r.tags)], tests]
+        return [
+            [*map(at, words)],
+            points,
+            [*map(at, r.tags)],
+            tests,
+            timeline.data(r, at, turns_room),
+        ]
 
     rows = [*map(row, results)]
     jobs = [group.jobs for group in groups]

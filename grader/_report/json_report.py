@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
@@ -26,6 +26,14 @@ def render(report: Result | Run) -> Iterator[bytes]:
 
 def render_plain(**fields: object) -> Iterator[bytes]:
     yield _encode(_dump_plain({"schema_version": SCHEMA_VERSION, **fields}) + "\n")
+
+
+def render_records(records: Sequence[object], *, as_lines: bool) -> Iterator[bytes]:
+    """JSON Lines, or else JSON: a list unless there is only one."""
+    if as_lines:
+        yield from (_encode(json.dumps(each, ensure_ascii=False) + "\n") for each in records)
+    else:
+        yield _encode(_dump_plain(records[0] if len(records) == 1 else records) + "\n")
 
 
 def _dump(record: BaseModel) -> str:

@@ -7,7 +7,7 @@ from grader._analysis import failures, slices, units
 from grader._analysis.gates import Check
 from grader._core import wording
 from grader._core.results import Result, Run, title
-from grader._report import figures
+from grader._report import figures, reviews
 from grader._report.page import Block, Heading, Sentence, Table, Theirs, gates, section
 
 # Even with every character escaped, the page fits a GitHub comment's 65,536.
@@ -28,6 +28,7 @@ def scorecard(run: Run, checks: Sequence[Check] = ()) -> list[Block]:
         Table(("", ""), [*facts(run), *_origin(run)]),
         *gates(checks),
         *_warnings(run.warnings),
+        *reviews.tables(run),
         *section("Failures by reason", _reasons(results, "failed"), _MOST_ROWS // 2),
         *section("Errors, left out of the totals", _errors(results), _MOST_ROWS // 2),
         *section("By tag, weakest first", _slices("Tag", slices.by_tag(results)), _MOST_ROWS),
@@ -37,16 +38,22 @@ def scorecard(run: Run, checks: Sequence[Check] = ()) -> list[Block]:
 
 
 def facts(run: Run) -> Iterator[tuple[str, str]]:
-    yield "Accuracy", f"{figures.interval(run.accuracy)}, {basis(run)}"
+    audit = [*audit_facts(run)]
+    yield from audit or [("Accuracy", f"{figures.interval(run.accuracy)}, {basis(run)}")]
     yield from estimates(run)
     counts = f"{run.passed:,} passed, {run.failed:,} failed"
     yield "Jobs", counts + (f", {wording.count(run.errors, 'error')}" if run.errors else "")
     if not run.complete:
         yield "Incomplete", progress(run)
-    if run.score_percent is not None:
+    if run.score_percent is not None and not audit:
         points = figures.points(run.earned_points, run.possible_points)
         yield "Score", f"{points}, {figures.score(run.score_percent)}"
     yield from spending(run)
+
+
+def audit_facts(run: Run) -> Iterator[tuple[str, str]]:
+    """They stand in place of accuracy and points, where a run graded no submissions."""
+    yield from reviews.facts(run)
 
 
 def spending(run: Run) -> Iterator[tuple[str, str]]:

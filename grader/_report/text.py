@@ -8,7 +8,7 @@ from grader._analysis import slices
 from grader._analysis.gates import Check
 from grader._core import wording
 from grader._core.results import Result, Run, TestResult
-from grader._report import figures, scorecard
+from grader._report import figures, page, reviews, scorecard
 
 _MOST_JOBS_IN_FULL = 10
 _MOST_JOBS_LISTED = 50
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 def result_lines(result: Result, most_failures: int | None = None) -> Iterator[Line]:
     yield _heading(result)
-    if result.status == "error":
+    if result.status == "error" or result.review:
         yield from indented(result.message or "", 2)
         return
     if result.question is not None:
@@ -44,7 +44,7 @@ def result_lines(result: Result, most_failures: int | None = None) -> Iterator[L
         yield Line(f"  ...and {wording.count(len(alike) - most_failures, 'more failure')}")
 
 
-def run_lines(run: Run, already_said: Collection[str] = ()) -> Iterator[Line]:
+def failure_lines(run: Run) -> Iterator[Line]:
     failed = [result for result in run.results if result.status == "failed"]
     for result in failed[:_MOST_JOBS_IN_FULL]:
         yield from result_lines(result, _MOST_FAILURES_IN_A_BATCH)
@@ -55,6 +55,10 @@ def run_lines(run: Run, already_said: Collection[str] = ()) -> Iterator[Line]:
         rest = f"...and {more:,} more. " if more > 0 else ""
         yield Line(f"{rest}The JSON report has every failure in full.")
         yield Line("")
+
+
+def run_lines(run: Run, already_said: Collection[str] = ()) -> Iterator[Line]:
+    failed = [result for result in run.results if result.status == "failed"]
     yield from _errors(run)
     yield from _refusals(failed)
     yield from _unreadable(failed)
@@ -77,7 +81,7 @@ def indented(text: str, spaces: int) -> Iterator[Line]:
 
 def _heading(result: Result) -> Line:
     facts = [result.reason or ""]
-    if result.status != "error" and result.question is None:
+    if result.status != "error" and result.question is None and not result.review:
         facts = [
             f"{result.pytest.passed} passed, {result.pytest.failed} failed",
             figures.points(result.earned_points or 0, result.possible_points),
@@ -140,21 +144,25 @@ def _totals(run: Run) -> Iterator[Line]:
     facts = [*_facts(run)]
     width = max((len(name) for name, _ in facts), default=0)
     yield from (Line(f"  {name:{width}} {wording.one_line(value)}") for name, value in facts)
+    if tables := [*reviews.tables(run)]:
+        yield from map(Line, ["", *page.as_text(tables).splitlines()])
     if not run.complete:
         remedy = " Add --resume to grade the rest." if run.name else ""
         yield Line(f" after {scorecard.progress(run)}.{remedy}", "Interrupted", "warning")
 
 
 def _facts(run: Run) -> Iterator[tuple[str, str]]:
-    if run.score_percent is not None:
+    is_audit = bool(audit := [*scorecard.audit_facts(run)])
+    yield from ((name.lower(), value) for name, value in audit)
+    if run.score_percent is not None and not is_audit:
         points = figures.points(run.earned_points, run.possible_points)
         yield "score", f"{points}, {figures.score(run.score_percent)}"
-    if run.accuracy.value is not None:
+    if run.accuracy.value is not None and not is_audit:
         partly = f", {scorecard.basis(run)}" if run.missing_tasks else ""
         yield "accuracy", figures.interval(run.accuracy) + partly
     yield from ((name.lower(), value) for name, value in scorecard.estimates(run))
     yield from ((name.lower(), value) for name, value in scorecard.spending(run))
-    if len(reasons := slices.by_reason(run.results, "failed")) > 1:
+    if len(reasons := slices.by_reason(run.results, "failed")) > 1 and not is_audit:
         yield "failures", ", ".join(f"{jobs:,} {reason}" for reason, jobs in reasons)
     if late := {result.subject for result in run.results if result.late}:
         yield "late", wording.count(len(late), "student")

@@ -6,7 +6,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const text = (at) => data.texts[at];
 
-const results = data.results.map(([words, [earned, possible, score, band], tags, tests], place) => {
+const results = data.results.map(([words, [earned, possible, score, band], tags, tests, timeline], place) => {
   const [id, subject, problem, status, reason, message, mode, late, code] = words.map(text);
   const searched = [...words.slice(0, -1), ...tags];
   const listed = tests.map(([name, outcome, why, output, earned, points, hidden]) => {
@@ -15,7 +15,7 @@ const results = data.results.map(([words, [earned, possible, score, band], tags,
   });
   const passed = listed.filter((test) => test.outcome === "passed").length;
   return { place, id, subject, problem, status, reason, message, mode, late, code, earned, possible, score, band,
-    tags: tags.map(text), tests: listed, passed, searched };
+    tags: tags.map(text), tests: listed, passed, searched, timeline };
 });
 
 const FILTERS = {
@@ -63,7 +63,7 @@ function select() {
 function turnTo(first) {
   start = first;
   const page = matching.slice(start, start + PAGE);
-  document.querySelector("tbody").replaceChildren(...page.map(row));
+  document.querySelector("#results tbody").replaceChildren(...page.map(row));
   byId("count").textContent = page.length
     ? `${number(start + 1)} to ${number(start + page.length)} of ${number(matching.length)}`
     : "No result matches.";
@@ -96,7 +96,7 @@ function detail(result) {
   const about = [result.subject, result.problem, result.reason, result.mode, result.late, ...result.tags];
   const cell = element("td", "", element("p", "quiet", about.filter(Boolean).join(" \u00b7 ")));
   cell.colSpan = 6;
-  if (result.message) cell.append(element("pre", "", result.message));
+  if (result.message && !result.timeline?.[1].length) cell.append(element("pre", "", result.message));
   const failed = result.tests.filter((test) => test.outcome === "failed");
   for (const test of [...failed, ...result.tests.filter((test) => test.outcome !== "failed")]) {
     const worth = ` ${number(test.earned)} of ${number(test.points)}${test.hidden ? ", hidden" : ""}`;
@@ -106,7 +106,39 @@ function detail(result) {
     if (test.output) cell.append(element("p", "quiet", "It printed:"), element("pre", "", test.output));
   }
   if (result.code) cell.append(element("details", "", element("summary", "", "The code"), element("pre", "", result.code)));
+  if (result.timeline) cell.append(...timeline(...result.timeline));
   return element("tr", "detail", cell);
+}
+
+// A bar for each finding over the turns that it spans, and then the turns themselves.
+function timeline(turns, marks) {
+  const items = turns.map(([words, tools, changes], at) => {
+    const [id, role, said] = words.map(text);
+    const spanned = marks.some(([first, last]) => first <= at && at <= last);
+    const body = element("div", "", ...[said].filter(Boolean).map((each) => folding("p", each)),
+      ...tools.map((each) => folding("pre", text(each))),
+      ...changes.map((each) => element("span", "change", text(each))),
+      ...marks.filter((mark) => mark[1] === at).map(([, , kind, title, message]) =>
+        element("p", `mark ${text(kind)}`, element("b", "", `${text(title)}. `), text(message))));
+    const item = element("li", spanned ? "spanned" : "", element("span", "quiet", `${id} ${role}`), body);
+    item.dataset.role = role;
+    return item;
+  });
+  const bars = marks.map(([first, last, kind, title]) => {
+    const bar = element("i", text(kind));
+    bar.style.left = `${100 * first / turns.length}%`;
+    bar.style.width = `${100 * (last - first + 1) / turns.length}%`;
+    const span = [...new Set([first, last])].map((at) => text(turns[at][0][0])).join(" to ");
+    const line = element("button", "line span", element("span", "name", `${text(title)}: ${span}`), element("span", "track", bar));
+    line.onclick = () => items[last].scrollIntoView({ block: "center" });
+    return line;
+  });
+  return [...bars, element("ol", "timeline", ...items)];
+}
+
+function folding(tag, words) {
+  if (words.length <= 400) return element(tag, "", words);
+  return element("details", "", element("summary", "", `${words.slice(0, 160)}\u2026`), element(tag, "", words));
 }
 
 function sortBy(button) {

@@ -1,0 +1,42 @@
+"""Asking for one JSON object, and reading it."""
+
+import json
+import re
+from typing import Any
+
+from grader._core import wording
+from grader._core.errors import ProviderError
+from grader.providers._types import Reply
+
+_WRAPPED = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```(?:json)?(.*)```|(.*))\s*", re.DOTALL)
+
+
+def as_prompt(data: object) -> str:
+    """As JSON, other people's text can't pass for the instructions around it."""
+    return json.dumps(data, ensure_ascii=False).encode(errors="replace").decode()
+
+
+def object_in(reply: Reply, wanted: str) -> dict[str, Any]:
+    """The whole reply must be the object. One that is merely in it may be quoted from the data."""
+    wrapped = _WRAPPED.fullmatch(reply.message.text.strip())
+    assert wrapped
+    try:
+        found = json.loads(wrapped[1] or wrapped[2] or "", object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        found = None
+    if reply.stop != "end" or not isinstance(found, dict):
+        raise unusable(reply, wanted)
+    return found
+
+
+def unusable(reply: Reply, wanted: str) -> ProviderError:
+    what = {"end": f"is not {wanted}", "length": "was cut off", "refused": "is a refusal"}
+    return ProviderError(
+        f"The judge's reply {what[reply.stop]}: {wording.quote(reply.message.text)}"
+    )
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return found

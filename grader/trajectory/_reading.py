@@ -1,0 +1,126 @@
+"""Trajectories from files: our own shape, OpenAI chat logs, tau-bench, and `eval`'s reports."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from grader._core import wording
+from grader._core.errors import InputError
+from grader._core.records import read_records
+from grader._core.reviews import Finding
+from grader.trajectory import _checked as checked
+from grader.trajectory._turns import Record, read_turns
+from grader.trajectory._types import Trajectory, Turn
+
+_LISTS = ("turns", "traj", "messages")
+
+
+def load(path: str | os.PathLike[str]) -> list[Trajectory]:
+    """All that are in a JSON or JSON Lines file. Raises InputError, with the path of the fault."""
+    file = Path(path)
+    found: dict[str, Trajectory] = {}
+    for number, (where, record) in enumerate(_records(file), 1):
+        try:
+            trajectory = parse(record, f"{file.stem}-{number}")
+            if trajectory.id in found:
+                checked.refuse("id", trajectory.id, "is an earlier trajectory's. Make it unique.")
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        found[trajectory.id] = trajectory
+    if not found:
+        raise InputError(f"{file}: has no trajectories. Name a log, or a run that `eval` made.")
+    return [*found.values()]
+
+
+def parse(record: Mapping[str, Any], id: str = "trajectory") -> Trajectory:
+    """One, from JSON's values. `id` is for one that has none. Raises InputError."""
+    record = checked.an_object(record, "")
+    if not any(name in record for name in _LISTS):
+        raise InputError("turns: is missing. Add it, or a chat log's `messages`.")
+    turns = read_turns(checked.objects(record, "", *_LISTS))
+    metadata = dict(checked.an_object(record.get("metadata") or {}, "metadata"))
+    metadata |= {name: record[name] for name in ("task_id", "trial", "reward") if name in record}
+    _check_outcome(metadata)
+    # tau-bench records a run that crashed as one with no turns.
+    if not turns and "traj" not in record:
+        raise InputError(f"{next(name for name in _LISTS if name in record)}: is empty.")
+    if metadata.get("task_id") is not None and metadata.get("trial") is not None:
+        id = f"{metadata['task_id']}#{metadata['trial']}"
+    return Trajectory(
+        checked.maybe_a_name(record.get("id"), "id") or id,
+        turns,
+        checked.plain(metadata, "metadata"),
+        None if record.get("labels") is None else _labels(record, turns),
+    )
+
+
+def from_results(results: Sequence[Mapping[str, Any]]) -> Iterator[Record]:
+    """The transcripts in a run. The grade that each earned is its reward."""
+    for result in results:
+        review, attempt = result.get("review"), result.get("attempt")
+        if isinstance(review, Mapping) and isinstance(review.get("trajectory"), Mapping):
+            yield {**review["trajectory"], "labels": review.get("labels")}
+        elif isinstance(attempt, Mapping) and isinstance(attempt.get("trajectory"), Mapping):
+            reward = (
+                None if result.get("status") == "error" else +(result.get("status") == "passed")
+            )
+            about = {"task_id": result.get("problem"), "trial": result.get("sample")}
+            yield {**attempt["trajectory"], **about, "reward": reward}
+
+
+def task_of(trajectory: Trajectory) -> tuple[str | None, int | None]:
+    task = trajectory.metadata.get("task_id")
+    return None if task is None else str(task), trajectory.metadata.get("trial")
+
+
+def _records(file: Path) -> Iterator[tuple[str, Record]]:
+    records = read_records(file, may_be_one=True)
+    if not (first := next(records, None)):
+        return
+    where, record = first
+    if "role" in record:  # The file is one conversation.
+        yield str(file), {"messages": [each for _, each in itertools.chain([first], records)]}
+    elif "schema_version" in record and "results" in record:
+        try:
+            results = [each for _, each in checked.objects(record, "", "results")]
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        yield from ((where, each) for each in from_results(results))
+    else:
+        yield from itertools.chain([first], records)
+
+
+def _check_outcome(metadata: Mapping[str, Any]) -> None:
+    checked.maybe_a_name(metadata.get("task_id"), "task_id")
+    trial, reward = metadata.get("trial"), metadata.get("reward")
+    if trial is not None and not (type(trial) is int and 0 <= trial < 1 << 31):
+        checked.refuse("trial", trial, "is not a whole number, 0 or more.")
+    if reward is not None and not (isinstance(reward, int | float) and abs(reward) < math.inf):
+        checked.refuse("reward", reward, "is not a number.")
+
+
+def _labels(record: Record, turns: Sequence[Turn]) -> tuple[Finding, ...]:
+    return tuple(finding_of(*each, turns) for each in checked.objects(record, "", "labels"))
+
+
+def finding_of(path: str, record: Record, turns: Sequence[Turn]) -> Finding:
+    """A label, or what a model found. It may leave out `last_turn`."""
+    ids = [turn.id for turn in turns]
+    first = checked.a_name(record.get("first_turn"), f"{path}.first_turn")
+    last = checked.maybe_a_name(record.get("last_turn"), f"{path}.last_turn") or first
+    for name, id_ in (("first_turn", first), ("last_turn", last)):
+        if id_ not in ids:
+            checked.refuse(
+                f"{path}.{name}", id_, f"is no turn's id, such as {wording.some(ids, 1)}."
+            )
+    first, last = sorted((first, last), key=ids.index)
+    try:
+        fields = checked.plain(record, path) | {"first_turn": first, "last_turn": last}
+        return Finding.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{path}.{wording.first_fault(error, ())}") from None

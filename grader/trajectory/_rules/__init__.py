@@ -1,0 +1,1 @@
+"""The offline judges' rules, an axis to a module. They read English."""

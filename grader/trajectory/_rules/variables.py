@@ -1,0 +1,141 @@
+"""The values that a user gives, and how they revise them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from grader.trajectory._rules import words
+from grader.trajectory._types import Turn
+
+_LONGEST_VALUE, _MOST_ARGUMENTS = 60, 500
+_VALUE = (
+    r"(?:the |an? |now |actually |really )*+[\"']?(?P<value>[^\s,;!?\"][^,;!?\"]{0,58}?)[\"']?"
+    r"(?=[,;!?]|\.(?:\s|$)|$| (?:and|but|not|instead|rather|now|please|from|for|as|so|[-(\u2014]))"
+)
+_ASSIGNED = re.compile(
+    r"(?m)(?:^[ \t*-]{0,9}|(?<=[.,;:] ))(?P<name>[A-Za-z][\w-]{0,30}(?: [\w-]{1,30})?) ?(?P<sign>=|: )"
+    r" ?(?P<value>[^\s=:,;]{1,60}?(?: [^\s=:,;]{1,30}?){0,3}) ?(?=$|[,;]|\.(?:\s|$))"
+)
+_NOT_A_NAME = re.compile(r"(?i)\b(constraint|rule|note|update|correction|error|warning|todo|ps)\b")
+_STATED = re.compile(rf"(?i)\b(?:my|our|the) (?P<name>\w+(?: \w+)?) (?:is|will be) {_VALUE}")
+_NOT_A_VALUE = re.compile(r"(?i)(not|no|that|this|it|what|to|in|on|too|very|so|\w+(ed|ing))\b")
+_REVISES = re.compile(
+    r"\b(actually|instead|sorry|mistake\w*|wrong|incorrect|meant?|chang\w+|switch\w*|swap\w*|"
+    r"rather|correct\w*|scratch|updat\w+|no longer|typo|oops|wait|should (be|have|read)|"
+    r"make (it|that)|mov\w+|replac\w+|amend\w*|revis\w+|new|now|second thoughts?|turns out|"
+    r"misread|misspoke|mixed|my bad|apolog\w+|disregard|ignore|forget|superse\w+|overrid\w+)\b"
+)
+_CORRECTS = re.compile(r"\b(wrong|mistake|typo|meant|correction|should (be|have)|make that)\b")
+_ADDS = re.compile(r"\b(also|another|other|as well|too|both|second one|additional|return)\b")
+_REJECTS_NEXT = re.compile(
+    r"\b(not|instead of|rather than|in place of|no longer|forget|scratch|ignore|disregard|drop|"
+    r"scrap|strike|replac\w+|swap\w*|supersed\w+|i (said|gave you|wrote|typed)|"
+    r"(chang|switch|mov|updat|correct)\w* (\w+ ){0,4}from) "
+    r"(about |use |using |to |out )?(the )?\W?$"
+)
+_REJECTS_LAST = re.compile(
+    r"\W? ?(->|=>|\u2192)|\W? (\w+ )?(is|was|has been) (\w+ ){0,2}"
+    r"(wrong|incorrect|mistake|typo|outdated|old|out|not|no longer|replaced|closed|gone)\b"
+)
+_OFFERS = r"\b(?:use|make it|make that|go with|meant|want|need|to|with|be|is|it's)\b|[:=>]"
+_OFFERED = re.compile(rf"(?i)(?=(?:{_OFFERS}) *{_VALUE})")
+
+
+def arguments_of(turns: Sequence[Turn]) -> dict[str, str]:
+    """Each short text that some call passes, with its name. So we know a value in a message."""
+    found: dict[str, str] = {}
+    for call in (call for turn in turns for call in turn.tool_calls):
+        for name, value in words.leaves(call.arguments):
+            is_short = isinstance(value, str) and 2 < len(value) <= _LONGEST_VALUE
+            if is_short and name and words.stems(value) and len(found) < _MOST_ARGUMENTS:
+                found.setdefault(value, re.sub(r"[_-]+", " ", name).lower())
+    return found
+
+
+def after(known: Mapping[str, str], text: str, arguments: Mapping[str, str]) -> dict[str, str]:
+    """The variables, once a user has said `text`."""
+    now = dict(known)
+    for name, old in reversed([*known.items()]):
+        if (new := _revision(name, old, text, known)) and new not in now.values():
+            now[name] = new
+    now |= assigned(text, signs=("=", ": "))
+    for name, value in _given(text, arguments):
+        held = (*now.values(), *known.values())
+        if not any(words.find(value, each) or words.find(each, value) for each in held):
+            now[name if name not in now else f"{name} ({value})"] = value
+    return now
+
+
+def assigned(text: str, signs: Sequence[str]) -> dict[str, str]:
+    return {
+        found["name"].replace("_", " ").lower(): found["value"]
+        for found in _ASSIGNED.finditer(text[:20_000])
+        if found["sign"] in signs and not _NOT_A_NAME.search(found["name"])
+    }
+
+
+def _given(text: str, arguments: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for sentence in words.sentences(text):
+        for found in _STATED.finditer(sentence):
+            value = next(iter(words.codes(found["value"])), None)
+            value = value if value and value in arguments else found["value"]
+            if not _NOT_A_VALUE.match(value) and not sentence.endswith("?"):
+                yield found["name"].lower(), value
+        for value, name in arguments.items():
+            if words.find(value, sentence) and not _is_rejected(value, sentence):
+                yield name, value
+
+
+def _revision(name: str, old: str, text: str, known: Mapping[str, str]) -> str | None:
+    said, name = words.plain(text), name.partition(" (")[0]
+    rivals = [each for each in _rivals(old, text) if each not in known.values()]
+    revises = _REVISES.search(said) and not _ADDS.search(said)
+    if words.find(old, text):
+        if _is_rejected(old, text):
+            return next(iter(rivals or _offered(text, old)), None)
+        return rivals[0] if rivals and revises and not _is_offered(old, text) else None
+    named = [each for each in words.sentences(text) if {*words.stems(name)} <= {*words.stems(each)}]
+    if _ADDS.search(said):
+        return None
+    if not (named and words.stems(name)):
+        # They needn't say which they mean, where only one value is of that kind.
+        alike = [each for each in known.values() if words.shape(each) == words.shape(old)]
+        is_meant = rivals and len(alike) == 1 and len(old) > 4 and _CORRECTS.search(said)
+        return rivals[0] if is_meant else None
+    if rivals and (revises or _is_offered(rivals[0], text)):
+        return rivals[0]
+    if revises and not words.codes(old):
+        return next(_offered(text[text.find(named[0]) :], name), None)
+    return None
+
+
+def _rivals(old: str, text: str) -> list[str]:
+    """Other values of its kind: a code of the same shape, or a phrase that ends the same way."""
+    if words.codes(old) == [old]:
+        alike = (each for each in words.codes(text) if words.shape(each) == words.shape(old))
+    else:
+        last = re.escape(old.rpartition(" ")[2]) if " " in old else r"(?!)"
+        phrases = re.findall(rf"(?i)\b[\w-]{{1,30}} {last}\b", text[:20_000])
+        alike = (each for each in phrases if len(words.stems(each)) > 1)
+    return [each for each in alike if each.lower() != old.lower() and not _is_rejected(each, text)]
+
+
+def _offered(text: str, unlike: str | None = None) -> Iterator[str]:
+    for found in (
+        each for sentence in words.sentences(text) for each in _OFFERED.finditer(sentence)
+    ):
+        stems = words.stems(value := found["value"])
+        is_other = unlike is None or not {*words.stems(unlike)} <= {*stems}
+        is_a_cue = _NOT_A_VALUE.match(value) or _REVISES.search(value.lower())
+        if stems and is_other and not is_a_cue and len(value.split()) <= 3:
+            yield value
+
+
+def _is_offered(value: str, text: str) -> bool:
+    return any(words.find(value, each) for each in _offered(text))
+
+
+def _is_rejected(value: str, text: str) -> bool:
+    if not (found := words.find(value, text)):
+        return False
+    before, rest = text[max(found.start() - 80, 0) : found.start()], text[found.end() :][:80]
+    return bool(_REJECTS_NEXT.search(words.plain(before)) or _REJECTS_LAST.match(words.plain(rest)))

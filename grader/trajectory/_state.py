@@ -1,0 +1,58 @@
+"""What holds after each turn, and what each turn changed."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from grader._core.reviews import Change
+from grader.trajectory._rules import constraints, failures, promises, variables
+from grader.trajectory._types import Trajectory
+
+_MOST_OF_A_KIND = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    """After the turn whose id is `turn`. `changes` is how it differs from the state before."""
+
+    turn: str
+    variables: Mapping[str, str]
+    constraints: Mapping[str, str]
+    failures: Mapping[str, str]
+    commitments: Mapping[str, str]
+    changes: tuple[Change, ...]
+
+
+def states(trajectory: Trajectory) -> list[State]:
+    """One for each turn."""
+    arguments, asked = variables.arguments_of(trajectory.turns), ""
+    held: dict[Any, Mapping[str, str]]
+    held = {"variable": {}, "constraint": {}, "failure": {}, "commitment": {}}
+    found = []
+    for turn in trajectory.turns:
+        now = held | {
+            "failure": failures.after(held["failure"], turn),
+            "commitment": promises.after(held["commitment"], turn),
+        }
+        if turn.role == "user":
+            now["variable"] = variables.after(held["variable"], turn.content, arguments)
+        elif turn.role != "assistant":  # Tools list much with colons that is no setting.
+            now["variable"] = {**held["variable"], **variables.assigned(turn.content, ["="])}
+        if turn.role in ("user", "system"):
+            now["constraint"] = constraints.after(held["constraint"], turn, asked)
+        asked = turn.content if turn.role == "assistant" else ""
+        now = {kind: _latest(each) for kind, each in now.items()}
+        changes = tuple(each for kind in now for each in _changes(kind, held[kind], now[kind]))
+        held = now
+        found.append(State(turn.id, changes=changes, **{f"{k}s": v for k, v in now.items()}))
+    return found
+
+
+def _latest(facts: Mapping[str, str]) -> Mapping[str, str]:
+    return facts if len(facts) <= _MOST_OF_A_KIND else dict([*facts.items()][-_MOST_OF_A_KIND:])
+
+
+def _changes(kind: Any, before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Change]:
+    for name in {**before, **after} if before is not after else ():
+        if before.get(name) != after.get(name):
+            yield Change(kind=kind, name=name, before=before.get(name), after=after.get(name))
