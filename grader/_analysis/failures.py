@@ -42,6 +42,20 @@ def failed_tests(result: Result) -> list[TestResult]:
     return [test for test in result.tests if test.outcome == "failed"]
 
 
+def flips(result: Result) -> str:
+    """The tests that had another outcome in a rerun."""
+    failed = {test.name for test in failed_tests(result)}
+    changes = {
+        name: each for each in result.reruns[::-1] for name in sorted(failed ^ {*each.failed})
+    }
+    said = [
+        f"{name} {'passed' if name in failed else 'failed'} with {each.condition}"
+        + ", as did the reference" * (name not in failed and name in (each.reference_failed or ()))
+        for name, each in changes.items()
+    ]
+    return wording.some(said, 2)
+
+
 def first_line(message: str | None) -> str:
     return wording.clip((message or "").strip().partition("\n")[0], 200)
 

@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from grader._analysis import models, reviews, units
+from grader._core.choices import DETERMINISMS, OWNERS
+from grader._core.diagnoses import TriageTotals
 from grader._core.results import Graded, Provenance, Result, Run, Total, by_subject, rounded
 
 
@@ -18,6 +20,7 @@ def summarise(suite: str, results: Sequence[Result], jobs: int, ks: Iterable[int
     on_base = [(units.unit_of(r), r.base_passed) for r in graded if r.base_passed is not None]
     base = units.tally(on_base)
     costs = [result.cost_usd for result in results if result.cost_usd is not None]
+    flaky = [result.flaky for result in results if result.flaky is not None]
     return Run(
         suite=suite,
         complete=len(results) == jobs,
@@ -38,6 +41,8 @@ def summarise(suite: str, results: Sequence[Result], jobs: int, ks: Iterable[int
         agent=models.agent_totals(results),
         judge=models.judge_totals(results),
         review=reviews.review_totals(results),
+        flaky=sum(flaky) if flaky else None,
+        triage=_triage_totals(results),
         results=tuple(results),
     )
 
@@ -74,6 +79,16 @@ def subject_totals(run: Run) -> Iterator[Total]:
             raw_earned_points=rounded(math.fsum(raw)) if known else None,
             possible_points=rounded(math.fsum(result.possible_points for result in results)),
         )
+
+
+def _triage_totals(results: Sequence[Result]) -> TriageTotals | None:
+    if not (made := [result.triage for result in results if result.triage]):
+        return None
+    return TriageTotals(
+        classifier=made[0].classifier,
+        owners={name: sum(each.owner == name for each in made) for name in OWNERS},
+        determinism={name: sum(each.determinism == name for each in made) for name in DETERMINISMS},
+    )
 
 
 def _all_priced(results: Iterable[Result]) -> bool:

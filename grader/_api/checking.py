@@ -1,7 +1,6 @@
 """Checking problems."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -19,11 +18,9 @@ _OTHER_HASH_SEEDS = (1, 2, 3, 4, 5)
 def check_problems(
     crew: LocalCrew, folders: Sequence[Path], flags: Settings
 ) -> Iterator[tuple[Path, list[Remark]]]:
+    seeds = _OTHER_HASH_SEEDS
     with contextlib.ExitStack() as stack:
-        sandboxes = [dataclasses.replace(crew.sandbox, hash_seed=n) for n in _OTHER_HASH_SEEDS]
-        reseeded = [sandbox.worker() for sandbox in sandboxes]
-        for worker in reseeded:
-            stack.callback(worker.discard)
+        reseeded = [stack.enter_context(crew.reseeded(seed, len(seeds))) for seed in seeds]
         for folder in folders:
             with crew.workers.borrow() as worker:
                 remarks = _check(Checker(worker, reseeded), folder, flags)

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import dataclasses
 import functools
 import os
 import threading
@@ -15,9 +16,10 @@ from grader._core.errors import GraderError, InputError, JobFault
 from grader._engine.cores import usable_cores
 from grader._engine.lender import CLOSED, Lender
 from grader._sandbox.choice import Sandbox, choose
-from grader._sandbox.worker import WorkerLost
+from grader._sandbox.worker import Worker, WorkerLost
 
 if TYPE_CHECKING:
+    from grader._code.reruns import Rerunner
     from grader._code.rosters import Rosters
     from grader._core.problems import Files, Problem
     from grader._core.results import Graded
@@ -86,6 +88,8 @@ class LocalCrew(Crew):
         self._features = first.features()
         self.workers = Lender([first], self.sandbox.worker, self.size)
         self._rosters: Rosters | None = None
+        self._rerunner: Rerunner | None = None
+        self._reseeded: dict[int, Lender[Worker]] = {}
         self._lock = threading.Lock()
 
     def grade(
@@ -96,7 +100,18 @@ class LocalCrew(Crew):
         with self.workers.borrow(problem.digest) as worker:
             with contextlib.suppress(WorkerLost):
                 worker.start()  # It can warm up while another worker runs the reference.
-            return grading.grade(worker, self.rosters(), ticket, problem, submission)
+            return grading.grade(
+                worker, self.rosters(), self._reruns(), ticket, problem, submission
+            )
+
+    def reseeded(self, seed: int, seeds: int) -> contextlib.AbstractContextManager[Worker]:
+        """Lends a worker with that hash seed. The `seeds` in use share about `size` of them."""
+        with self._lock:
+            self.check_open()
+            if seed not in self._reseeded:
+                make = dataclasses.replace(self.sandbox, hash_seed=seed).worker
+                self._reseeded[seed] = Lender((), make, -(-self.size // seeds))
+        return self._reseeded[seed].borrow()
 
     def versions(self) -> dict[str, str]:
         """Python's is the one in the sandbox, which is given this process's pytest."""
@@ -117,8 +132,17 @@ class LocalCrew(Crew):
                 self._rosters = Rosters(Shelf(folder, f"{stamp} {self._features}"))
             return self._rosters
 
+    def _reruns(self) -> "Rerunner":
+        with self._lock:
+            if self._rerunner is None:
+                from grader._code.reruns import Rerunner
+
+                self._rerunner = Rerunner(self.reseeded)
+            return self._rerunner
+
     def _dismiss(self) -> None:
-        workers = self.workers.close()
+        lenders = (self.workers, *self._reseeded.values())
+        workers = [worker for lender in lenders for worker in lender.close()]
         for worker in workers:
             worker.hang_up()
         for worker in workers:

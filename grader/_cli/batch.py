@@ -1,6 +1,7 @@
 """eval-harness batch"""
 
 import contextlib
+import dataclasses
 import functools
 import sys
 from pathlib import Path
@@ -53,6 +54,7 @@ _PATH = click.Path(path_type=Path)
 )
 @model_options.databases
 @options.grading
+@options.reruns("Run each job N more times, with other seeds and orders, and mark the flaky ones.")
 @options.workers
 @options.ray
 @options.storing
@@ -62,6 +64,7 @@ def command(
     more: tuple[Path, ...],
     workers: int | None,
     ray: str | None,
+    reruns: int | None,
     **flags: Any,
 ) -> None:
     """Grade many submissions, and store the run.
@@ -99,6 +102,10 @@ def command(
         listed = read_manifest(manifest) if manifest else Manifest()
         batch = planning.from_manifest(listed, Settings(**flags), sources)
         del listed  # A large one takes as much memory as a third of its results.
+        if reruns:
+            if batch.is_sql:
+                raise click.UsageError("--reruns is for code. Queries have no seeds or orders.")
+            batch.tickets[:] = (dataclasses.replace(t, reruns=reruns) for t in batch.tickets)
         if batch.is_sql:
             from grader._api.sql_crew import SqlCrew
 

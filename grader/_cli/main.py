@@ -15,7 +15,7 @@ from grader._core.errors import GraderError
 
 _COMMANDS = (
     *("init", "check", "run", "batch", "eval", "demo", "runs", "report", "diff"),
-    *("gradebook", "feedback", "similarity", "gradescope", "judge", "trajectory"),
+    *("gradebook", "feedback", "similarity", "gradescope", "judge", "trajectory", "triage"),
     *("serve", "doctor"),
 )
 

@@ -117,6 +117,11 @@ def points_for(what: str) -> Callable[[F], F]:
     return click.option("--points", type=number, metavar="N", help=what)
 
 
+def reruns(what: str) -> Callable[[F], F]:
+    times = click.IntRange(0, choices.MOST_RERUNS)
+    return click.option("--reruns", type=times, metavar="N", help=what)
+
+
 def out_for(what: str) -> Callable[[F], F]:
     return click.option("--out", callback=a_file, metavar="FILE", help=what)
 

@@ -1,5 +1,6 @@
 """Getting a verdict for every test on the roster, however often the submission's process dies."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from grader._code import faults, streamed
@@ -24,6 +25,7 @@ class Terms(NamedTuple):
     timeout: float
     paced: bool = False  # Each call of a table also has a limit, from the reference's time for it.
     fails_fast: bool = False
+    variation: Mapping[str, object] | None = None  # Another random `seed`, or `order` of tests.
 
 
 class Grading:
@@ -68,6 +70,7 @@ class Grading:
         request: dict[str, object] = {"submission": self._submission, "tests": tests, "time": time}
         request["in_part"] = len(tests) < len(self._entries)
         request |= {"paced": self._terms.paced, "fails_fast": self._terms.fails_fast}
+        request |= self._terms.variation or {}
         if self._workers_lost >= _MOST_WORKERS_LOST:
             return Attempt(stop="exit", lost=True)
         try:

@@ -3,12 +3,14 @@
 from grader._code import forbidden, scoring
 from grader._code.attempts import Grading, Terms
 from grader._code.pointers import point_to_cells, point_to_definition
+from grader._code.reruns import Rerunner, flakiness
 from grader._code.roster import Roster
 from grader._code.rosters import Rosters
 from grader._code.streamed import Verdict
 from grader._code.trial import grown_timeout
 from grader._core import wording
 from grader._core.choices import DEFAULT_TIMEOUT
+from grader._core.diagnoses import Rerun
 from grader._core.errors import JobFault, Unreadable
 from grader._core.problems import Files, Problem, runs_a_script
 from grader._core.results import Graded, Result, in_error
@@ -22,6 +24,7 @@ NOT_HIDDEN = "With the process sandbox the tests and the reference are not hidde
 def grade(
     worker: Worker,
     rosters: Rosters,
+    rerunner: Rerunner,
     ticket: Ticket,
     problem: Problem,
     submission: Files | JobFault,
@@ -35,14 +38,19 @@ def grade(
         timeout = settings.timeout or grown_timeout(problem, roster)
         terms = Terms(timeout, paced=not settings.timeout, fails_fast=ticket.fails_fast)
         verdicts = _verdicts(worker, problem, roster, submission, terms)
+        reruns: tuple[Rerun, ...] = ()
+        if ticket.reruns and not isinstance(submission, JobFault) and _has_run(verdicts):
+            reruns = tuple(rerunner.rerun(problem, roster, submission, terms, ticket.reruns))
     except JobFault as fault:
         return Graded(in_error(identity, fault, scoring.worth(settings, roster)))
     if base := problem.traits.base_test:
         identity["base_passed"] = verdicts[base].reason is None
     scored = scoring.score(settings, roster, verdicts)
     scored = scoring.after_penalty(scored, identity.get("late_penalty"))
+    flaky, culprits = flakiness(verdicts, reruns)
+    scored |= {"flaky": flaky, "reruns": reruns} if ticket.reruns else {}
     result = Result(**identity, mode=roster.mode, source=_source(submission), **scored)
-    warnings = [*roster.faults, *roster.warnings]
+    warnings = [*roster.faults, *roster.warnings, *culprits]
     if roster.seconds > timeout:
         warnings.append(f"the reference itself needs more than {timeout:g} s. Leave out --timeout.")
     if roster.obstacle:
@@ -70,6 +78,10 @@ def _verdicts(
         for each in verdicts.values()
     }
     return {name: pointed[verdict] for name, verdict in verdicts.items()}
+
+
+def _has_run(verdicts: dict[str, Verdict]) -> bool:
+    return any(each.reason not in ("forbidden", "syntax_error") for each in verdicts.values())
 
 
 def _source(submission: Files | JobFault) -> dict[str, str]:

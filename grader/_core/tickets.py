@@ -34,6 +34,7 @@ class Ticket:
     cost_usd: float | None = None
     details: Mapping[str, Any] | None = None  # More of the result's fields, about a student.
     fails_fast: bool = False  # Only whether it passes is wanted.
+    reruns: int = 0
 
     def label(self, problem: Problem | None) -> dict[str, Any]:
         """The fields of a result that say which job it is."""
@@ -61,6 +62,7 @@ class Ticket:
             **{name: getattr(settings, name) for name in SETTINGS},
             "problem_hash": problem.digest,
             "where": where,
+            "reruns": self.reruns or None,
             "submission": str(submission)
             if isinstance(submission, JobFault)
             else digest(submission),

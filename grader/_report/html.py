@@ -13,7 +13,7 @@ import jinja2
 from grader._analysis import failures, slices
 from grader._core import wording
 from grader._core.results import Result, Run, title
-from grader._report import figures, reviews, scorecard, timeline
+from grader._report import diagnoses, figures, reviews, scorecard, timeline
 
 _LONGEST_CODE, _MOST_CODE = 10_000, 20_000_000  # For a result, and for them all.
 _ASSETS = importlib.resources.files("grader._report") / "assets"
@@ -34,7 +34,7 @@ def render(run: Run) -> Iterator[bytes]:
         bands=[bands[band] for band in range(11)],
         reasons=slices.by_reason(results, "failed") + slices.by_reason(results, "error"),
         groups=groups,
-        problems=slices.by_problem(results),
+        problems=[] if run.triage else slices.by_problem(results),
         tests=slices.by_test(results),
         tags=slices.by_tag(results),
         data=_as_script_data(_data(results, groups)),
@@ -76,7 +76,7 @@ def _data(results: Sequence[Result], groups: Sequence[failures.Group]) -> dict[s
             r.problem,
             r.status,
             r.reason,
-            r.message,
+            _message(r),
             r.mode,
             _lateness(r),
             _code(r, room),
@@ -93,6 +93,14 @@ def _data(results: Sequence[Result], groups: Sequence[failures.Group]) -> dict[s
     rows = [*map(row, results)]
     jobs = [group.jobs for group in groups]
     return {"texts": [*map(wording.printable, texts)], "results": rows, "groups": jobs}
+
+
+def _message(result: Result) -> str | None:
+    if made := result.triage:
+        return f"{diagnoses.verdict(made)}\n{diagnoses.reasons(made)}\n\n{result.message}"
+    if result.flaky:
+        return f"{result.message or ''}\nFlaky: {failures.flips(result)}".lstrip()
+    return result.message
 
 
 def _lateness(result: Result) -> str:

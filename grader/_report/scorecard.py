@@ -7,7 +7,7 @@ from grader._analysis import failures, slices, units
 from grader._analysis.gates import Check
 from grader._core import wording
 from grader._core.results import Result, Run, title
-from grader._report import figures, reviews
+from grader._report import diagnoses, figures, reviews
 from grader._report.page import Block, Heading, Sentence, Table, Theirs, gates, section
 
 # Even with every character escaped, the page fits a GitHub comment's 65,536.
@@ -23,14 +23,20 @@ def scorecard(run: Run, checks: Sequence[Check] = ()) -> list[Block]:
     problems = slices.by_problem(results)
     # With one observation for each, a problem's row would only repeat its result.
     repeats = len(results) > len(problems) > 1
-    return [
+    opening: list[Block] = [
         Heading(1, "Scorecard:", _name(title(run))),
         Table(("", ""), [*facts(run), *_origin(run)]),
         *gates(checks),
         *_warnings(run.warnings),
+    ]
+    errors = section("Errors, left out of the totals", _errors(results), _MOST_ROWS // 2)
+    if run.triage:
+        return [*opening, *errors, *diagnoses.table(run, _MOST_ROWS)]
+    return [
+        *opening,
         *reviews.tables(run),
         *section("Failures by reason", _reasons(results, "failed"), _MOST_ROWS // 2),
-        *section("Errors, left out of the totals", _errors(results), _MOST_ROWS // 2),
+        *errors,
         *section("By tag, weakest first", _slices("Tag", slices.by_tag(results)), _MOST_ROWS),
         *section("By problem, weakest first", _slices("Problem", problems * repeats), _MOST_ROWS),
         *section("Failed jobs", _failed(results), _MOST_ROWS),
@@ -43,6 +49,8 @@ def facts(run: Run) -> Iterator[tuple[str, str]]:
     yield from estimates(run)
     counts = f"{run.passed:,} passed, {run.failed:,} failed"
     yield "Jobs", counts + (f", {wording.count(run.errors, 'error')}" if run.errors else "")
+    if run.flaky is not None:
+        yield "Flaky", wording.count(run.flaky, "job")
     if not run.complete:
         yield "Incomplete", progress(run)
     if run.score_percent is not None and not audit:
@@ -54,6 +62,7 @@ def facts(run: Run) -> Iterator[tuple[str, str]]:
 def audit_facts(run: Run) -> Iterator[tuple[str, str]]:
     """They stand in place of accuracy and points, where a run graded no submissions."""
     yield from reviews.facts(run)
+    yield from diagnoses.facts(run)
 
 
 def spending(run: Run) -> Iterator[tuple[str, str]]:

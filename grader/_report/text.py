@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from grader._analysis import slices
+from grader._analysis.failures import first_line, flips
 from grader._analysis.gates import Check
 from grader._core import wording
 from grader._core.results import Result, Run, TestResult
-from grader._report import figures, page, reviews, scorecard
+from grader._report import diagnoses, figures, page, reviews, scorecard
 
 _MOST_JOBS_IN_FULL = 10
 _MOST_JOBS_LISTED = 50
@@ -29,6 +30,9 @@ def result_lines(result: Result, most_failures: int | None = None) -> Iterator[L
     yield _heading(result)
     if result.status == "error" or result.review:
         yield from indented(result.message or "", 2)
+        return
+    if result.triage:
+        yield from indented(f"{first_line(result.message)}\n{diagnoses.reasons(result.triage)}", 2)
         return
     if result.question is not None:
         query = wording.clip(" ".join("".join(result.source.values()).split()), 500)
@@ -62,6 +66,7 @@ def run_lines(run: Run, already_said: Collection[str] = ()) -> Iterator[Line]:
     yield from _errors(run)
     yield from _refusals(failed)
     yield from _unreadable(failed)
+    yield from _flaky(run)
     yield from (warning(text) for text in run.warnings if text not in already_said)
     yield from _totals(run)
 
@@ -80,12 +85,13 @@ def indented(text: str, spaces: int) -> Iterator[Line]:
 
 
 def _heading(result: Result) -> Line:
-    facts = [result.reason or ""]
-    if result.status != "error" and result.question is None and not result.review:
+    facts = [diagnoses.verdict(result.triage) if result.triage else result.reason or ""]
+    if result.status != "error" and not (result.question or result.review or result.triage):
         facts = [
             f"{result.pytest.passed} passed, {result.pytest.failed} failed",
             figures.points(result.earned_points or 0, result.possible_points),
             *([result.reason] if result.reason not in (None, "tests_failed") else []),
+            *["flaky"] * bool(result.flaky),
         ]
     text = wording.one_line(f" {result.id}: {'; '.join(map(str, facts))}")
     return Line(text, _LABELS[result.status], result.status)
@@ -122,6 +128,15 @@ def _unreadable(failed: list[Result]) -> Iterator[Line]:
         yield Line(f" {jobs} could not be read, and earned nothing:", "review:", "warning")
         for result in unread[:_MOST_JOBS_LISTED]:
             yield Line(wording.one_line(f"  {result.id}: {result.message}"))
+
+
+def _flaky(run: Run) -> Iterator[Line]:
+    if flaky := [result for result in run.results if result.flaky]:
+        jobs = wording.count(len(flaky), "job")
+        text = f" {jobs} had another outcome when run again. The first run's grade stands:"
+        yield Line(text, "review:", "warning")
+        for result in flaky[:_MOST_JOBS_LISTED]:
+            yield Line(wording.one_line(f"  {result.id}: {flips(result)}"))
 
 
 def _errors(run: Run) -> Iterator[Line]:
@@ -164,6 +179,8 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
     yield from ((name.lower(), value) for name, value in scorecard.spending(run))
     if len(reasons := slices.by_reason(run.results, "failed")) > 1 and not is_audit:
         yield "failures", ", ".join(f"{jobs:,} {reason}" for reason, jobs in reasons)
+    if run.flaky is not None:
+        yield "flaky", wording.count(run.flaky, "job")
     if late := {result.subject for result in run.results if result.late}:
         yield "late", wording.count(len(late), "student")
     if used := {f"{r.sandbox} sandbox, {r.mode}" for r in run.results if r.sandbox and r.mode}:

@@ -21,6 +21,7 @@ from ..events import Event
 from ..wire import Message
 from . import addresses
 from .bytecode import Cache
+from .order import arranged
 from .reporter import Reporter
 
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
@@ -56,7 +57,7 @@ def run(reporter: Reporter, compiled: Cache, families: list[Message], wanted: se
                     if name in wanted
                 ]
     reporter.collected()
-    for name, test in tests:
+    for name, test in arranged(tests, reporter.request):
         if not reporter.run(name, functools.partial(_call, reporter, name, test)):
             break
     return True

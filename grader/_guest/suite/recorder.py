@@ -1,7 +1,6 @@
 """The pytest plugin that picks the tests to run, and passes their outcomes to the reporter."""
 
 import functools
-import random
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import pytest
 from ..events import Event
 from . import listing
 from .failures import Failure
+from .order import arranged
 from .reporter import Reporter
 
 
@@ -79,16 +79,12 @@ class Recorder:
         request, loader = self.reporter.request, self.reporter.loader
         if request["tests"] is not None:
             wanted = set(request["tests"])
-            return [item for item in collected if self._names[item] in wanted]
+            return arranged([item for item in collected if self._names[item] in wanted], request)
         exported = loader.module, [*(loader.public_names() or ())]
         items = [item for item in collected if not listing.is_the_submissions(item, *exported)]
         tests = listing.describe(items, self._names, self.reporter.explainer.sources)
         self.reporter.events.note("listing", tests=tests)
-        if request.get("order") == "reversed":
-            items.reverse()
-        elif request.get("order") == "shuffled":
-            random.Random(request["seed"]).shuffle(items)
-        return items
+        return arranged(items, request)
 
     def _explain(self, excinfo: pytest.ExceptionInfo[BaseException], **_: object) -> str:
         # Only the first is shown, and a test may have thousands of failing subtests.

@@ -12,8 +12,9 @@ _VALUE = (
     r"(?=[,;!?]|\.(?:\s|$)|$| (?:and|but|not|instead|rather|now|please|from|for|as|so|[-(\u2014]))"
 )
 _ASSIGNED = re.compile(
-    r"(?m)(?:^[ \t*-]{0,9}|(?<=[.,;:] ))(?P<name>[A-Za-z][\w-]{0,30}(?: [\w-]{1,30})?) ?(?P<sign>=|: )"
-    r" ?(?P<value>[^\s=:,;]{1,60}?(?: [^\s=:,;]{1,30}?){0,3}) ?(?=$|[,;]|\.(?:\s|$))"
+    r"(?m)(?:^[ \t*-]{0,9}|(?<=[.,;:] ))(?P<name>[A-Za-z][\w-]{0,30}(?: [\w-]{1,30})?)"
+    r" ?(?P<sign>=|: ) ?(?P<value>[^\s=:,;]{1,60}?(?: [^\s=:,;]{1,30}?){0,3})"
+    r" ?(?=$|[,;]|\.(?:\s|$))"
 )
 _NOT_A_NAME = re.compile(r"(?i)\b(constraint|rule|note|update|correction|error|warning|todo|ps)\b")
 _STATED = re.compile(rf"(?i)\b(?:my|our|the) (?P<name>\w+(?: \w+)?) (?:is|will be) {_VALUE}")

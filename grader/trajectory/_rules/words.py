@@ -47,6 +47,7 @@ _CODE = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=1024)
 def plain(text: str) -> str:
     """In lower case, with contractions spelt out."""
     text = text[:_LONGEST_TURN].lower().replace("\u2019", "'")
@@ -63,6 +64,7 @@ def sentences(text: str) -> tuple[str, ...]:
     return tuple(kept)[:_MOST_SENTENCES]
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     word = re.sub(r"(?<=\w{2})ie[sd]$", "y", word)
     word = re.sub(r"(?<=\w{3})(ations?|ions?|ing|ed|es|(?<!s)s)$", "", word)

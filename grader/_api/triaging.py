@@ -1,0 +1,125 @@
+"""Making a batch of failed tests."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from grader._api.batch import Batch
+from grader._api.desk import Desk, Item
+from grader._api.history import find_run
+from grader._core import wording
+from grader._core.errors import InputError
+from grader._core.files import MEGABYTE, read_text
+from grader._core.problems import Problem, digest
+from grader._core.results import Counts, Run
+from grader._inputs.junit import looks_like_xml, read_junit
+from grader._inputs.source_tree import SourceTree
+from grader._triage import diffs
+from grader._triage.cases import Case, cases_of, failures_in
+from grader._triage.failure import Classifier, Failure
+
+_NO_RERUNS = (
+    "These jobs were run only once, so whether a failure comes and goes is a guess. Add --problem "
+    "DIR to run them again now, or grade with `batch --reruns N`."
+)
+
+
+class Evidence(NamedTuple):
+    """Where the failures are, and what else is known. A source is a JUnit file or a run of ours."""
+
+    sources: Sequence[str]
+    history: Sequence[str]
+    diff: Path | None
+    tests: Path | None
+    problems: Mapping[str, Problem]
+    store: Path | None
+
+
+def plan(
+    evidence: Evidence, classifier: Classifier, threads: int, rerun: Callable[[Run], Run]
+) -> tuple[Batch, Desk[Failure]]:
+    """`rerun` adds what it can learn to a run of ours."""
+    warnings: list[str] = []
+    references = {name: bool(each.reference) for name, each in evidence.problems.items()}
+
+    def read(source: str, improve: Callable[[Run], Run] | None) -> tuple[str, list[Case]]:
+        if looks_like_xml(Path(source)):
+            if not (cases := read_junit(Path(source))):
+                warnings.append(f"{source} has no test that ran.")
+            return source, cases
+        run = find_run(source, evidence.store)
+        if run.triage or run.review:
+            raise InputError(f"{source}: is not a run of tests. Name one that `batch` made.")
+        if improve:
+            known, run = run.warnings, improve(run)
+            warnings.extend(each for each in run.warnings if each not in known)
+            is_bare = run.flaky is None and any(each.pytest.failed for each in run.results)
+            warnings.extend([_NO_RERUNS] * (is_bare and not evidence.problems))
+        return source, [*cases_of(run, references)]
+
+    diff = _read_diff(evidence.diff) if evidence.diff else None
+    tree = SourceTree(evidence.tests) if evidence.tests else None
+    history = [read(each, None) for each in evidence.history]
+    runs = [read(each, rerun) for each in evidence.sources]
+    cases = [*failures_in(runs, history, diff)]
+    for name, earlier in history if cases else ():
+        if {each.id for each in earlier}.isdisjoint(each.id for each in cases):
+            warnings.append(f"{name} has none of the tests that failed, so it shows nothing.")
+    items = [_item(case, _source_of(case, tree, evidence.problems)) for case in cases]
+    if tree and items and not any(each.case.test_source for each in items):
+        warnings.append(f"No failed test's file was found under {evidence.tests}.")
+    terms = [classifier.name, classifier.version]
+    desk = Desk(items, functools.partial(_classified, classifier), terms, threads)
+    inputs = (*map(Path, (*evidence.sources, *evidence.history)), evidence.diff, evidence.tests)
+    batch = Batch(
+        f"triage of {Path(evidence.sources[0]).stem}",
+        desk.tickets(),
+        (
+            *dict.fromkeys(warnings),
+            *["No test failed, so there is nothing to classify."] * (not cases),
+        ),
+        "\0".join((*map(os.path.abspath, evidence.sources), classifier.name)),
+        tuple(filter(None, inputs)),
+    )
+    return batch, desk
+
+
+def _read_diff(path: Path) -> str:
+    """An empty one says that nothing changed."""
+    text = read_text(path, 16 * MEGABYTE).strip("\n")
+    if text.strip() and not diffs.edits(text) and "diff --git" not in text:
+        raise InputError(f"{path}: is not a unified diff. Write it with `git diff --no-color`.")
+    return text if text.strip() else ""
+
+
+def _source_of(case: Case, tree: SourceTree | None, problems: Mapping[str, Problem]) -> str | None:
+    if (problem := problems.get(case.suite)) and case.file and case.file in problem.files:
+        return problem.files[case.file].decode(errors="replace")
+    return tree.source_of(case.suite, case.file) if tree else None
+
+
+def _item(case: Case, test_source: str | None) -> Item[Failure]:
+    assert case.failure
+    failure = dataclasses.replace(case.failure, test_source=test_source)
+    content = {**vars(failure), "diff": _digest(failure.diff), "test_source": _digest(test_source)}
+    return Item(case.id, case.suite, failure, content, subject=case.subject)
+
+
+@functools.lru_cache(maxsize=64)  # Thousands of failures may share one long text.
+def _digest(text: str | None) -> str | None:
+    return text and digest({"": text.encode(errors="replace")})
+
+
+def _classified(classifier: Classifier, failure: Failure) -> dict[str, Any]:
+    diagnosis, cost = classifier.classify(failure)
+    return {
+        "status": "failed",
+        "reason": diagnosis.owner,
+        "message": wording.printable(failure.message),
+        "pytest": Counts(failed=1, total=1),
+        "triage": diagnosis,
+        "cost_usd": cost or None,
+    }

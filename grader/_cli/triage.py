@@ -1,0 +1,191 @@
+"""eval-harness triage"""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grader._cli import exits, model_options, options
+
+if TYPE_CHECKING:
+    from grader._core.results import Run
+    from grader._triage.failure import Classifier
+
+_PATH = click.Path(path_type=Path)
+_OFFLINE = ("rules", "baseline")
+
+
+@click.group()
+def command() -> None:
+    """Say whose fault a failed test is, and whether it will fail again."""
+
+
+def _classifying(function: options.F) -> options.F:
+    for option in (
+        model_options.calling,
+        click.option("--base-url", metavar="URL", help="The model's own server."),
+        click.option(
+            "--multi-step", is_flag=True, help="The model asks, with tools, for what it wants."
+        ),
+        click.option(
+            "--classifier",
+            default="rules",
+            metavar="NAME",
+            help="rules, baseline, or a model as NAME:MODEL.  [default: rules]",
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+@command.command()
+@click.argument("sources", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--history",
+    multiple=True,
+    metavar="FILE",
+    help="Another run, from before --diff or else of the same code. Repeat it, oldest first.",
+)
+@click.option("--diff", type=_PATH, metavar="FILE", help="The change under test, from git diff.")
+@click.option("--tests", type=_PATH, metavar="PATH", help="The tests' folder, or their one file.")
+@click.option(
+    "--problem",
+    "folders",
+    multiple=True,
+    type=_PATH,
+    metavar="DIR",
+    help="For a run of ours: run this problem's failed jobs again.",
+)
+@options.reruns("With --problem, how many times.  [default: 3]")
+@options.timeout
+@options.sandbox
+@options.image
+@options.runtime
+@options.workers
+@options.out
+@options.report_file_for("Also write the diagnoses here, as Markdown.")
+@options.storing
+@_classifying
+def classify(folders: tuple[Path, ...], reruns: int | None, **flags: Any) -> None:
+    """Give each failure an owner, a determinism, a confidence and the evidence.
+
+    FILE is JUnit XML from any tool, or a run of ours. Several are taken as runs of the same code.
+    """
+    if reruns and not folders:
+        raise click.UsageError("--reruns needs the problem to run. Add --problem DIR.")
+    from grader._api import rerunning, triaging
+    from grader._api.crew import LocalCrew
+    from grader._cli import output, running
+    from grader._core.jobs import Settings
+
+    calling = _calling(flags)
+    classifier = _classifier(flags.pop("classifier"), flags.pop("multi_step"), calling)
+    hiring = options.for_the_crew(flags) | options.take(flags, "workers")
+    settings, problems = Settings(timeout=flags.pop("timeout")), rerunning.read_problems(folders)
+
+    def rerun(run: "Run") -> "Run":
+        jobs = rerunning.jobs_to_rerun(run, problems, reruns or 3, settings)
+        if not jobs.tickets:
+            return run
+        with LocalCrew(**hiring) as crew, output.progress(len(jobs.tickets)) as advance:
+            return rerunning.with_reruns(
+                run, jobs, crew, lambda _, done: advance(done.result.status)
+            )
+
+    evidence = triaging.Evidence(
+        **options.take(flags, "sources", "history", "diff", "tests"),
+        problems={name: problem for name, (_, problem) in problems.items()},
+        store=flags["store"],
+    )
+    threads = 1 if classifier.name in _OFFLINE else calling["concurrency"]
+    batch, desk = triaging.plan(evidence, classifier, threads, rerun)
+    handling = running.Handling(results_file=None, min_accuracy=None, min_lower_bound=None, **flags)
+    sys.exit(running.run_and_report(batch, desk, handling))
+
+
+@command.command("eval")
+@click.option(
+    "--fixtures", type=_PATH, metavar="FILE", help="Your own, as JSON Lines.  [default: ours]"
+)
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 100),
+    default=5,
+    metavar="N",
+    help="Times to classify each, for self-consistency.  [default: 5]",
+)
+@click.option(
+    "--ablations",
+    is_flag=True,
+    help="For a model, also pay for those. The offline classifiers always have them.",
+)
+@click.option(
+    "--compare", multiple=True, metavar="NAME:MODEL", help="Also run this one, as an ablation."
+)
+@options.gates_on("joint accuracy")
+@options.out
+@_classifying
+def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) -> None:
+    """Measure a classifier on labelled failures, beside simple baselines.
+
+    It needs no network unless the classifier does. Exits 3 if a call gave no diagnosis.
+    """
+    from grader._analysis.gates import Gates
+    from grader._cli import output
+    from grader._engine.threads import in_order
+    from grader._report import evaluation as report
+    from grader._report import json_report, page, text
+    from grader._triage import dataset, evaluation
+    from grader._triage.scoring import Tried
+
+    name, in_steps, calling = flags["classifier"], flags["multi_step"], _calling(flags)
+    classifier, is_a_model = _classifier(name, in_steps, calling), name not in _OFFLINE
+    variants = [_classifier(name, not in_steps, calling)] if is_a_model and ablations else []
+    variants += [_classifier(each, False, calling) for each in flags["compare"]]
+    paths = [fixtures] if fixtures else dataset.SHIPPED
+    output.prepare({"--out": flags["out"], "--report-file": flags["report_file"]}, paths)
+    rules = [_classifier("rules", False, calling)] * is_a_model
+    ablates = ablations or not is_a_model
+    study = evaluation.Study(
+        classifier, dataset.read_fixtures(paths), runs, rules, ablates, variants
+    )
+
+    def do(title: str, tasks: list[evaluation.Task]) -> list[Tried]:
+        is_slow = any(each.classifier.version for each in tasks)
+        output.show([text.Line(f"{title}: {len(tasks):,} fixtures")] * is_slow)
+        with output.progress(len(tasks)) if is_slow else contextlib.nullcontext(str) as advance:
+            return in_order(
+                evaluation.attempt,
+                tasks,
+                calling["concurrency"] if is_slow else 1,
+                lambda t: advance("error" if t.error else "passed" if t.is_right else "failed"),
+            )
+
+    found = evaluation.evaluate(study, do)
+    doubt = "some calls gave no diagnosis" if found.errors else "labels may show through"
+    gates = Gates(flags["min_accuracy"], flags["min_lower_bound"])
+    checks = gates.hold("joint accuracy", found.joint, doubt if found.warnings else None)
+    output.show_page(shown := report.page_of(found, checks))
+    output.deliver(json_report.render_plain(**found.model_dump()), flags["out"])
+    if flags["report_file"]:
+        output.deliver([page.as_markdown(shown).encode()], flags["report_file"])
+    sys.exit(exits.for_gates(found.errors, all(check.met for check in checks)))
+
+
+def _calling(flags: dict[str, Any]) -> dict[str, Any]:
+    return options.take(flags, *model_options.CALLING, "base_url")
+
+
+def _classifier(name: str, in_steps: bool, calling: dict[str, Any]) -> "Classifier":
+    from grader import providers
+    from grader._triage import baseline, model, rules
+
+    if ":" in name:
+        return (model.InSteps if in_steps else model.AtOnce)(providers.connect(name, **calling))
+    if name not in _OFFLINE:
+        raise click.UsageError(f"{name!r} is not rules, baseline or NAME:MODEL.")
+    if in_steps:
+        raise click.UsageError("--multi-step is for a model. Add --classifier NAME:MODEL.")
+    return rules.Rules() if name == "rules" else baseline.Baseline()

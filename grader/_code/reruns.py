@@ -1,0 +1,80 @@
+"""Running a submission's tests again under other conditions, to see whether its result holds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from grader._code.attempts import Grading, Terms
+from grader._code.roster import Roster
+from grader._code.streamed import Verdict
+from grader._core.diagnoses import Rerun
+from grader._core.problems import Files, Problem
+from grader._engine.once import Once
+from grader._sandbox.worker import Worker
+
+Borrow = Callable[[int, int], AbstractContextManager[Worker]]
+
+
+class Condition(NamedTuple):
+    """Forks share a hash seed, so each number needs a worker that was started with it."""
+
+    number: int
+
+    @property
+    def order(self) -> str | None:
+        """One in three keeps the order, as some faults show only in that."""
+        return "reversed" if self.number == 1 else "shuffled" if self.number % 3 else None
+
+    @property
+    def request(self) -> Mapping[str, object]:
+        return {"seed": self.number, "order": self.order}
+
+    def __str__(self) -> str:
+        return f"seed {self.number}" + (f" and the tests {self.order}" if self.order else "")
+
+
+class Rerunner:
+    """`borrow` lends a worker that has a given hash seed, one of so many that are in use."""
+
+    def __init__(self, borrow: Borrow) -> None:
+        self._borrow = borrow
+        self._references: Once[tuple[str, ...]] = Once(most=4096)
+
+    def rerun(
+        self, problem: Problem, roster: Roster, submission: Files, terms: Terms, times: int
+    ) -> Iterator[Rerun]:
+        """Raises SandboxFault."""
+        for condition in map(Condition, range(1, times + 1)):
+            varied = terms._replace(variation=condition.request, fails_fast=False)
+            with self._borrow(condition.number, times) as worker:
+                yield Rerun(
+                    condition=str(condition),
+                    failed=_failed(worker, problem, roster, submission, varied),
+                    reference_failed=self._reference(worker, problem, roster, varied, condition),
+                )
+
+    def _reference(
+        self, worker: Worker, problem: Problem, roster: Roster, terms: Terms, condition: Condition
+    ) -> tuple[str, ...] | None:
+        if not (reference := problem.reference) or problem.traits.doubts_its_reference:
+            return None
+        key = problem.digest, roster.mode, terms.timeout, condition
+        return self._references.get(key, lambda: _failed(worker, problem, roster, reference, terms))
+
+
+def flakiness(verdicts: Mapping[str, Verdict], reruns: Sequence[Rerun]) -> tuple[bool, list[str]]:
+    """Whether any test's outcome changed, and a warning for each that the reference failed too."""
+    failed = {name for name, verdict in verdicts.items() if verdict.reason}
+    culprits = {name: each for each in reversed(reruns) for name in each.reference_failed or ()}
+    return any({*each.failed} != failed for each in reruns), [
+        f"{name} is the likely culprit where results are flaky: the reference fails it too, with "
+        f"{each.condition}. Make it stand alone, and free of chance and of a set's order."
+        for name, each in sorted(culprits.items())
+    ]
+
+
+def _failed(
+    worker: Worker, problem: Problem, roster: Roster, submission: Files, terms: Terms
+) -> tuple[str, ...]:
+    verdicts = Grading(worker, problem, roster, submission, terms).run()
+    return tuple(entry.name for entry in roster.entries if verdicts[entry.name].reason)

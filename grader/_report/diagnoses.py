@@ -1,0 +1,36 @@
+"""A run of triaged failures, for people."""
+
+from collections.abc import Iterator
+
+from grader._core import wording
+from grader._core.diagnoses import Diagnosis
+from grader._core.results import Run
+from grader._report.page import Block, Table, Theirs, section
+
+
+def facts(run: Run) -> Iterator[tuple[str, str]]:
+    if totals := run.triage:
+        yield "Classifier", Theirs(wording.clip(totals.classifier, 140))
+        for name, failures in (*totals.owners.items(), *totals.determinism.items()):
+            yield name, f"{failures:,}"
+
+
+def verdict(diagnosis: Diagnosis) -> str:
+    return f"{diagnosis.owner}, {diagnosis.determinism}, confidence {diagnosis.confidence:.2f}"
+
+
+def reasons(diagnosis: Diagnosis) -> str:
+    return "\n".join(f"- {each}" for each in diagnosis.evidence)
+
+
+def table(run: Run, most_rows: int) -> Iterator[Block]:
+    rows = [
+        (_short(each.id), verdict(each.triage), _short(" ".join(each.triage.evidence), 200))
+        for each in run.results
+        if each.triage
+    ]
+    return section("Failures", Table(("Test", "Diagnosis", "Evidence"), rows), most_rows)
+
+
+def _short(text: str, most: int = 120) -> Theirs:
+    return Theirs(wording.clip(wording.one_line(text), most))

@@ -1,0 +1,119 @@
+"""The tests of one run, and what other runs add to its failures."""
+
+import collections
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+
+from grader._core.problems import digest
+from grader._core.results import Result, Run, TestResult
+from grader._triage.failure import Failure, Outcome, Trial
+
+_FEWEST_STUDENTS = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """`failure` may be there for a test that passed when it was tried again."""
+
+    id: str
+    suite: str
+    outcome: Outcome
+    failure: Failure | None
+    file: str | None = None
+    subject: str | None = None
+    code: str | None = None  # A hash of what was tested, where that is known.
+
+
+Runs = Sequence[tuple[str, Sequence[Case]]]
+
+
+def failures_in(runs: Runs, history: Runs, diff: str | None) -> Iterator[Case]:
+    """Each test that failed in any of `runs`, once. With no diff, `history` is of the same code."""
+    others = [
+        (name, {case.id: case for case in cases}, is_earlier)
+        for group, is_earlier in ((history, bool(diff)), (runs, False))
+        for name, cases in group
+    ]
+    seen = set()
+    for case in (case for _, cases in runs for case in cases):
+        if case.failure and case.id not in seen:
+            seen.add(case.id)
+            earlier, reruns = [], [*case.failure.reruns]
+            for name, cases, is_earlier in others:
+                if (other := cases.get(case.id, case)) is not case:
+                    if is_earlier or other.code != case.code:
+                        earlier.append(other.outcome)
+                    else:
+                        reruns.append(Trial(name, other.outcome))
+            failure = dataclasses.replace(
+                case.failure, diff=diff or None, history=tuple(earlier), reruns=tuple(reruns)
+            )
+            yield dataclasses.replace(case, failure=failure)
+
+
+def cases_of(run: Run, with_references: Mapping[str, bool]) -> Iterator[Case]:
+    """A run of ours. `with_references` says, where that is known, if a problem has a reference."""
+    unanimous = _failed_by_all(run.results)
+    for result in run.results:
+        code = digest({name: text.encode(errors="replace") for name, text in result.source.items()})
+        job = Case(result.id, result.problem, _outcome(result), None, None, result.subject, code)
+        if not result.tests:
+            yield dataclasses.replace(job, failure=_of_a_job(result))
+        for test in result.tests:
+            failure = None
+            if test.outcome == "failed" or any(test.name in each.failed for each in result.reruns):
+                failure = dataclasses.replace(
+                    _of_a_test(result, test, with_references.get(result.problem)),
+                    all_of=unanimous.get((result.problem, test.name)),
+                )
+            id_, file = f"{result.id}::{test.name}", test.name.partition("::")[0]
+            yield dataclasses.replace(job, id=id_, outcome=test.outcome, failure=failure, file=file)
+
+
+def _outcome(result: Result) -> Outcome:
+    return "passed" if result.status == "passed" else "failed"
+
+
+def _of_a_job(result: Result) -> Failure | None:
+    if result.status == "passed":
+        return None
+    message = result.message or result.reason or ""
+    if result.status == "error":
+        return Failure(result.id, message, kind="error", job_error=result.reason or "error")
+    return Failure(result.id, message, reference="passed" if result.question else None)
+
+
+def _of_a_test(result: Result, test: TestResult, has_a_reference: bool | None) -> Failure:
+    def outcome(failed: Sequence[str]) -> Outcome:
+        return "failed" if test.name in failed else "passed"
+
+    trials = [
+        Trial(
+            each.condition,
+            outcome(each.failed),
+            None if each.reference_failed is None else outcome(each.reference_failed),
+        )
+        for each in result.reruns
+    ]
+    # No job is graded unless its problem's reference, if it has one, passes.
+    is_passable = has_a_reference or any(each.reference for each in trials)
+    reference: Outcome | None = "passed" if is_passable else None
+    message = test.message or test.reason
+    if test.outcome == "passed":
+        trials.insert(0, Trial("the graded run", "passed", reference))
+        message = "It passed when it was graded, and failed when it was run again."
+    return Failure(test.name, message or "", reruns=tuple(trials), reference=reference)
+
+
+def _failed_by_all(results: Sequence[Result]) -> dict[tuple[str, str], int]:
+    """Among those whose work passes anything. A model's samples would fail alike anyway."""
+    outcomes: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
+    for result in results:
+        if result.sample is None and result.pytest.passed:
+            for test in result.tests:
+                outcomes[result.problem, test.name].append(test.outcome)
+    return {
+        test: len(each)
+        for test, each in outcomes.items()
+        if len(each) >= _FEWEST_STUDENTS and "passed" not in each
+    }

@@ -1,0 +1,50 @@
+"""All that a classifier is given about one failed test."""
+
+import dataclasses
+from typing import Literal, NamedTuple, Protocol
+
+from grader._core.diagnoses import Diagnosis
+
+Outcome = Literal["passed", "failed"]
+
+
+class Trial(NamedTuple):
+    """Another run of the same code. `reference` is how a known-good solution did in its place."""
+
+    condition: str
+    outcome: Outcome
+    reference: Outcome | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Failure:
+    """`history` is of the runs before the change in `diff`, oldest first. None is not known."""
+
+    test: str
+    message: str = ""
+    traceback: str = ""
+    kind: Literal["failure", "error"] = "failure"
+    diff: str | None = None
+    history: tuple[Outcome, ...] = ()
+    test_source: str | None = None
+    reruns: tuple[Trial, ...] = ()
+    reference: Outcome | None = None
+    all_of: int | None = None  # This many students passed some other test, and each failed this.
+    job_error: str | None = None  # The reason why a job of ours could not be graded.
+
+    @property
+    def text(self) -> str:
+        return f"{self.message}\n{self.traceback}"
+
+
+class Classified(NamedTuple):
+    diagnosis: Diagnosis
+    cost_usd: float | None = 0
+
+
+class Classifier(Protocol):
+    name: str
+    version: str | None  # Of its prompt.
+
+    def classify(self, failure: Failure) -> Classified:
+        """May raise ProviderError. Any number of threads may call it."""
