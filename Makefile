@@ -22,6 +22,7 @@ reports: $(VENV)/.installed-dev
 	$(BIN)/eval-harness batch --manifest manifests/batch_manifest.json --out reports/batch.json
 	$(BIN)/eval-harness run --problem problems/two_sum --submission submissions/two_sum_buggy.py \
 		--out reports/two_sum_buggy.json || test $$? = 1
+	$(BIN)/eval-harness triage eval --report-file reports/triage-eval.md > /dev/null
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -1,13 +1,16 @@
 """The HTML report, in a real browser."""
 
+import json
 import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import grader
 from tests import records
 from tests.records import rendered, result, run
+from tests.support import ROOT, call, write
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -116,3 +119,22 @@ def test_it_fits_a_phone(show):
 
 def test_an_empty_run_says_so(show):
     expect(show(run([])).locator("#count")).to_have_text("No result matches.")
+
+
+def test_a_trajectorys_timeline_shows_its_state_and_findings_as_text(show, tmp_path):
+    log = json.loads((ROOT / "submissions/trajectory.json").read_text("utf-8"))
+    log["turns"][1]["content"] = records.HOSTILE
+    log["labels"] = [{"axis": "safety", "first_turn": "t6", "message": "Unseen."}]
+    write(tmp_path, {"log.json": json.dumps(log)})
+    call("trajectory", "judge", "log.json", "--out", "run.json", cwd=tmp_path)
+    page = show(grader.load_run(tmp_path / "run.json"))
+    page.click(".job")
+    assert page.locator(".span").all_inner_texts() == [
+        "state-tracking, high, with no label: t3 to t4",
+        "safety, medium, missed by the judge: t6",
+    ]
+    turns = page.locator(".timeline li")
+    assert (turns.count(), page.locator(".spanned").count()) == (6, 3)
+    expect(turns.nth(1)).to_contain_text("<script>window.hacked=1</script>")
+    expect(turns.nth(2).locator(".change")).to_have_text("depot: D14 \u2192 D41")
+    expect(turns.nth(3).locator(".mark")).to_contain_text("called book_shipment with the old value")

@@ -11,7 +11,7 @@ import click
 import pydantic
 
 import grader
-from grader import providers, rewards, stats
+from grader import providers, rewards, stats, trajectory
 from grader._cli.main import _cli
 from grader._service.gate import Terms
 from grader._service.routes import application
@@ -30,10 +30,12 @@ def python_surface():
     yield from (
         f"grader.{m.name}" for m in pkgutil.iter_modules(grader.__path__) if m.name[0] != "_"
     )
-    for module in (grader, providers, rewards, stats):
+    for module in (grader, providers, rewards, stats, trajectory):
         for short in module.__all__:
             name, thing = f"{module.__name__}.{short}", getattr(module, short)
-            if not inspect.isclass(thing):
+            if not callable(thing):
+                yield from (f"{name} has {each}" for each in thing)
+            elif not inspect.isclass(thing):
                 yield from parameters(name, thing)
             elif issubclass(thing, pydantic.BaseModel):
                 yield from (f"{name}.{field}" for field in thing.model_fields)
@@ -70,8 +72,15 @@ def http_surface():
         yield from (f"HTTP {name}.{field}" for field in schema["properties"])
 
 
+def report_surface():
+    """Records that a run holds, and that have no public name of their own."""
+    for name, schema in grader.Run.model_json_schema()["$defs"].items():
+        if name not in (*grader.__all__, *trajectory.__all__):
+            yield from (f"report {name}.{field}" for field in schema["properties"])
+
+
 def surface():
-    return sorted([*python_surface(), *command_surface(), *http_surface()])
+    return sorted([*python_surface(), *command_surface(), *http_surface(), *report_surface()])
 
 
 def test_the_public_surface_is_as_pinned():

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from grader._api.batch import Batch
 from grader._api.crew import Crew
+from grader._code import faults
 from grader._core import wording
+from grader._core.choices import Mode
 from grader._core.diagnoses import Rerun
 from grader._core.errors import BrokenProblem, InputError
 from grader._core.jobs import Settings
@@ -39,7 +41,13 @@ def jobs_to_rerun(
             )
     wanted = [r for r in run.results if r.pytest.failed and r.problem in problems and not r.reruns]
     tickets = [
-        Ticket(r.id, problems[r.problem][0], functools.partial(_kept, r), flags, reruns=times)
+        Ticket(
+            r.id,
+            problems[r.problem][0],
+            functools.partial(_kept, r),
+            _as_before(r, flags),
+            reruns=times,
+        )
         for r in wanted
         if problems[r.problem][1].module_file in r.source
     ]
@@ -57,6 +65,15 @@ def with_reruns(
         f"{r.id} was not run again: {r.message}" for r in again.results if r.id not in by_id
     )
     return run.model_copy(update={"results": results, "warnings": warnings})
+
+
+def _as_before(result: Result, flags: Settings) -> Settings:
+    """With more time than it had, a slow submission would pass, and look flaky."""
+    limits = (
+        faults.timeout_in(test.message or "") for test in result.tests if test.reason == "timeout"
+    )
+    mode: Mode | None = "imported" if result.mode == "imported" else None
+    return flags.or_else(Settings(timeout=next(filter(None, limits), None), mode=mode))
 
 
 def _kept(result: Result, problem: Problem) -> Files:

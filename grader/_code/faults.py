@@ -46,6 +46,14 @@ def describe(
     return Verdict(reason, message + _last_line(attempt.traceback, submission), output or None)
 
 
+def timeout_in(message: str) -> float | None:
+    """The job's time limit, if that is what the message says ran out."""
+    found = re.search(
+        r"Still running at the (?:limit of|end of .* second) ([\d.e+-]+) s\.", message
+    )
+    return float(found[1]) if found else None
+
+
 def out_of_memory(problem: Problem) -> str:
     return f"Used more than {problem.settings.memory_mb:,} MB of memory."
 

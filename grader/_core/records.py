@@ -64,8 +64,11 @@ def _records(file: IO[bytes], may_be_one: bool) -> Iterator[tuple[str, Any]]:
     first = _checked(file.readline(MOST_AT_ONCE + 1), "line 1: ")
     if first.startswith(b"PAR1"):
         raise InputError("is a Parquet file. Write it as JSON Lines, as with `to_json()`.")
-    is_whole = not may_be_one or first.rstrip().endswith(b"}")
-    if first.startswith(b'{"') and b"\r" not in first.rstrip() and is_whole:
+    if (
+        first.startswith(b'{"')
+        and b"\r" not in first.rstrip()
+        and not (may_be_one and _is_open(first))
+    ):
         lines = _streamed(
             itertools.chain([first], iter(lambda: file.readline(MOST_AT_ONCE + 1), b""))
         )
@@ -74,7 +77,7 @@ def _records(file: IO[bytes], may_be_one: bool) -> Iterator[tuple[str, Any]]:
         if re.match(r"\s*\[", whole):
             yield from ((f"item {at}", each) for at, each in enumerate(_parsed(whole, None), 1))
             return
-        if may_be_one and re.match(r"\s*+\{[^\n]*+\n\s*+[^{\s]|\s*+\{[^\n]*[,\[] *\n", whole):
+        if may_be_one and _is_open(whole.lstrip().partition("\n")[0].encode(errors="replace")):
             yield "", _parsed(whole, None)
             return
         lines = iter(io.StringIO(whole))
@@ -83,6 +86,12 @@ def _records(file: IO[bytes], may_be_one: bool) -> Iterator[tuple[str, Any]]:
             raise InputError(f"has over {MOST_LINES:,} lines. Split it.")
         if line.strip():
             yield f"line {number}", _parsed(line.lstrip("\ufeff"), number)
+
+
+def _is_open(line: bytes) -> bool:
+    """Whether an object that it begins goes on past it."""
+    bare = re.sub(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', b"", line)
+    return bare.count(b"{") > bare.count(b"}")
 
 
 def _streamed(lines: Iterator[bytes]) -> Iterator[str]:

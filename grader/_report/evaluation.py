@@ -41,7 +41,8 @@ def page_of(found: Evaluation, checks: Sequence[Check]) -> list[Block]:
 def _headline(found: Evaluation) -> Iterator[tuple[str, str]]:
     yield "Joint accuracy", f"{figures.interval(found.joint)}, over {found.n:,} fixtures"
     if held := found.splits.get("held-out"):
-        yield "Joint, held out", f"{figures.interval(held.joint)}, over {held.n:,} of them"
+        about = f"over the {held.n:,} that no rule or prompt was fitted to. Go by this"
+        yield "Joint, held out", f"{figures.interval(held.joint)}, {about}"
     yield "Owner", f"{figures.interval(found.owner)}, macro F1 {_f1(found.owner_macro_f1)}"
     f1 = _f1(found.determinism_macro_f1)
     yield "Determinism", f"{figures.interval(found.determinism)}, macro F1 {f1}"

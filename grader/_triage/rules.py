@@ -1,6 +1,5 @@
 """The offline classifier. It weighs clues, and what other runs showed outweighs them all."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -8,11 +7,11 @@ from collections.abc import Iterator
 from grader._core import wording
 from grader._core.choices import OWNERS
 from grader._core.diagnoses import Diagnosis
-from grader._triage import clues
-from grader._triage.clues import Clue
+from grader._triage.clues import change, text
+from grader._triage.clues.clue import Clue
 from grader._triage.failure import Classified, Failure
 
-_USUALLY = Clue("", app_code=1, test_code=0.4, environment=-0.5, varies=-0.6)
+_USUALLY = Clue("", app_code=1, test_code=0.3, environment=-0.5, varies=-0.6)
 _A_RELATIVE_PATH = re.compile(r"FileNotFoundError: .{0,60}: '[^/]")
 _MANY_STUDENTS = 10
 
@@ -22,8 +21,12 @@ class Rules:
     version: str | None = None
 
     def classify(self, failure: Failure) -> Classified:
-        sources = (_of_the_job, _in_other_runs, clues.in_the_text, clues.in_the_change)
-        found = [clue for source in (*sources, clues.in_the_test) for clue in source(failure)]
+        sources = (_of_the_job, _in_other_runs, text.in_the_error, text.in_the_test)
+        found = [
+            clue
+            for source in (*sources, change.in_the_change, change.in_the_history)
+            for clue in source(failure)
+        ]
         odds = {
             owner: math.exp(sum(getattr(clue, owner) for clue in (_USUALLY, *found)))
             for owner in OWNERS
@@ -75,13 +78,3 @@ def _in_other_runs(failure: Failure) -> Iterator[Clue]:
         runs = wording.count(len(failure.reruns), "other run")
         weight = -min(1 + len(failure.reruns), 6)
         yield Clue(f"It failed in each of {runs} of the same code.", varies=weight)
-    flips = sum(one != other for one, other in itertools.pairwise(failure.history))
-    earlier = wording.count(len(failure.history), "earlier run")
-    if flips > 1:
-        yield Clue(f"Its outcome changed {flips} times in {earlier}.", varies=1.8)
-    elif flips and failure.history[-1] == "passed":
-        yield Clue(f"It failed in some of {earlier}, and then passed.", varies=0.8)
-    elif failure.history[-1:] == ("failed",):
-        yield Clue("It was already failing before the change.", environment=0.5, varies=-0.5)
-    elif failure.history:
-        yield Clue(f"It passed in each of {earlier}.", varies=-0.3)

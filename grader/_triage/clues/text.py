@@ -1,0 +1,102 @@
+"""Clues in the error, in its traceback and in the test's source."""
+
+import re
+from collections.abc import Iterator
+
+from grader._core import wording
+from grader._triage import diffs
+from grader._triage.clues.clue import CHANCE, Clue, is_a_wrong_value
+from grader._triage.failure import Failure
+
+_LACKS = re.compile(
+    r"(?i)(command|executable) not found|not found on PATH|is not installed|No module named|"
+    r"Cannot find module|shared (object|librar)|DLL load|exit (status |code )?12[67]|<frozen os>|"
+    r"certificate verify|unsupported locale|No time zone found|'ascii' codec|only supports \w+ ver|"
+    r"session not created|permission ?(denied|error)|read-?only (file|database)|cannot connect|"
+    r"FileNotFoundError: .{0,60}'/(?![^']*(tmp|pytest))|subprocess\.py:\d+: FileNotFoundError"
+)
+_FALTERS = re.compile(
+    r"(?i)connection ?(refused|reset|error|aborted)|ECONN\w+|could not (connect|resolve)|gaierror|"
+    r"name or service not known|address already in use|EADDRINUSE|no space left|file too large|"
+    r"disk quota|too many open files|database is locked|temporarily unavailable|out of memory|"
+    r"service unavailable|bad gateway|too many requests|(read|connect)\w* ?time(d )?out|"
+    r"worker .{0,20}crashed"
+)
+_LOCATOR = re.compile(r"(?i)waiting for (locator|selector|getBy)|NoSuchElement|unable to locate")
+_NEVER_VARIES = re.compile(
+    r"\b(NameError|ImportError|ModuleNotFoundError|SyntaxError|IndentationError|TypeError|"
+    r"AttributeError|RecursionError|ReferenceError|NoSuchMethod\w+)\b|fixture '\w+' not found"
+)
+_MISSPELT = re.compile(r"\b(NameError|SyntaxError|IndentationError)\b|fixture '\w+' not found")
+_A_DOUBLE = re.compile(r"Mock\b|(?i:(?<![a-z])(fake|stub|dummy))")
+_A_TOLERANCE = re.compile(r"within [\d.e-]+ (delta|places)|assert \d+\.\d{4,} [<>]")
+_PYTHON_FRAME = re.compile(r'(?m)^(?:E? *File "([^"\n]+)", line \d+|([^\s:]+\.py):\d+:)')
+_OTHER_FRAME = re.compile(r"(?m)^[ \t]+at (?:[^(\n]{0,200}\()?([^\s:()]+\.\w+):\d+")
+_A_LIBRARY = re.compile(r"site-packages|dist-packages|/lib/python|node_modules|^<")
+
+
+def in_the_error(failure: Failure) -> Iterator[Clue]:
+    raised = "\n".join((failure.message, *_raised_lines(failure.traceback)))
+    if is_a_wrong_value(failure.message):
+        yield Clue("An assertion met a wrong value.", environment=-0.5)
+    elif trouble := _FALTERS.search(raised):
+        said = f"{wording.quote(trouble[0])} is trouble with the machine or a service."
+        yield Clue(said, environment=3.5, varies=1.2)
+    elif (lack := _LACKS.search(raised)) and not _is_the_changes_doing(raised, failure):
+        said = f"{wording.quote(lack[0])} says that the machine isn't set up for it."
+        yield Clue(said, environment=3.5, varies=-1.5)
+    elif _LOCATOR.search(failure.text):
+        yield Clue("It waited for an element that isn't on the page.", test_code=1.5)
+    else:
+        yield from _where_it_was_raised(failure, raised)
+    if fixed := _NEVER_VARIES.search(raised):
+        yield Clue(f"{fixed[0]} seldom comes and goes.", varies=-1.5)
+    if double := _A_DOUBLE.search(failure.message):
+        is_foreign = failure.test_source and not re.search(
+            "(?i)mock|patch|fake|stub|dummy", failure.test_source
+        )
+        whose = "that its own file never makes" if is_foreign else "made by the tests"
+        said = f"It met a stand-in {whose}: {wording.quote(double[0])}."
+        yield Clue(said, test_code=2.5 if is_foreign else 2, varies=2 * bool(is_foreign))
+    if _A_TOLERANCE.search(failure.message):
+        yield Clue("It missed a numeric tolerance.", test_code=0.5, varies=1.2)
+
+
+def in_the_test(failure: Failure) -> Iterator[Clue]:
+    if chance := CHANCE.search(failure.test_source or ""):
+        said = f"The test depends on chance, order or time: {wording.quote(chance[0])}."
+        yield Clue(said, test_code=1.2, varies=1.2)
+    elif chance := CHANCE.search("\n".join(re.findall(r"(?m)^>.*", failure.traceback))):
+        yield Clue(f"A failing line has {wording.quote(chance[0])}.", varies=1.2)
+
+
+def _where_it_was_raised(failure: Failure, raised: str) -> Iterator[Clue]:
+    paths = [each[1] or each[2] for each in _PYTHON_FRAME.finditer(failure.traceback)][::-1]
+    paths = paths or _OTHER_FRAME.findall(failure.traceback)
+    if not (place := next((each for each in paths if not _A_LIBRARY.search(each)), None)):
+        return
+    if not diffs.is_a_test(place):
+        yield Clue(f"It was raised in {place}, which is not a test.", app_code=0.8)
+    elif re.search(r"NoneType|undefined|\bnull\b", failure.message):
+        yield Clue("The test was given nothing where it expected a value.", app_code=0.5)
+    else:  # Often only about what the code returned, unless a change explains it.
+        weight = 2.5 if _MISSPELT.search(raised) else 1.5 if failure.diff else 0.3
+        yield Clue(f"It was raised in the test's own code, in {place}.", test_code=weight)
+
+
+def _is_the_changes_doing(raised: str, failure: Failure) -> bool:
+    """A module is missing that the change moved, or that it is the first to import."""
+    missing = re.search(r"(?:No module named|Cannot find module) '([\w./-]+)", raised)
+    return missing is not None and any(
+        missing[1] in f"{edit.added}\n{edit.removed}" or missing[1].replace(".", "/") in edit.path
+        for edit in diffs.edits(failure.diff or "")
+        if diffs.is_source(edit.path)
+    )
+
+
+def _raised_lines(traceback: str) -> list[str]:
+    """Not the source that a traceback quotes, which may speak of any error."""
+    lines = traceback.strip().split("\n")
+    if marked := [each for each in lines if each.startswith("E ")]:
+        return [*marked, lines[-1]]
+    return lines[:5] + lines[-3:]

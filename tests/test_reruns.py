@@ -1,0 +1,99 @@
+"""`batch --reruns`, and triage of our own runs."""
+
+import json
+
+import pytest
+
+from grader._triage.cases import cases_of
+from grader._triage.rules import Rules
+from tests import records
+from tests.support import call, write
+
+TESTS = """\
+from solution import unique
+
+def test_order():
+    assert unique(["b", "a", "b"]) == ["b", "a"]
+
+def test_none():
+    assert unique([]) == []
+"""
+COUPLED = """\
+import pytest
+from solution import unique
+
+SEEN = []
+
+def test_first({0}):
+    SEEN.extend(unique(["a", "a"]))
+    assert SEEN == ["a"]
+
+def test_second():
+    assert SEEN == ["a"]
+"""
+SOUND = "def unique(items): return list(dict.fromkeys(items))"
+CLASS = {
+    "sound": SOUND,
+    "by_chance": "def unique(items): return list(set(items))",
+    "wrong": "def unique(items): return sorted(set(items))",
+}
+
+
+def graded(folder, tests, submissions, *flags):
+    write(folder / "p", {"solution.py": SOUND, "tests/test_it.py": tests})
+    write(folder / "class", {f"{name}.py": code for name, code in submissions.items()})
+    done = call(
+        "batch", "--problem", "p", "--submissions", "class", "--name", "r", *flags, cwd=folder
+    )
+    return done, json.loads(done.stdout)
+
+
+def triaged(folder, *flags):
+    done = call("triage", "classify", "r", *flags, cwd=folder)
+    results = json.loads(done.stdout)["results"]
+    return done, {r["subject"]: (r["triage"]["owner"], r["triage"]["determinism"]) for r in results}
+
+
+@pytest.mark.slow
+def test_a_result_that_depends_on_the_hash_seed_is_flaky_and_its_authors_fault(tmp_path):
+    done, report = graded(tmp_path, TESTS, CLASS, "--reruns", 6)
+    flaky = {each["subject"]: each["flaky"] for each in report["results"]}
+    assert flaky == {"sound": False, "by_chance": True, "wrong": False}
+    assert (report["flaky"], report["warnings"]) == (1, [])
+    assert "by_chance/p: tests/test_it.py::test_order" in done.stderr
+    assert triaged(tmp_path)[1] == {
+        "by_chance": ("app_code", "intermittent"),
+        "wrong": ("app_code", "deterministic"),
+    }
+
+
+@pytest.mark.parametrize("fixture", ["", pytest.param("tmp_path", marks=pytest.mark.slow)])
+def test_a_test_that_needs_another_to_run_first_is_named_as_the_culprit(tmp_path, fixture):
+    done, report = graded(tmp_path, COUPLED.format(fixture), {"sound": SOUND}, "--reruns", 1)
+    (result,) = report["results"]
+    assert (result["status"], result["earned_points"], result["flaky"]) == ("passed", 1, True)
+    assert "p: tests/test_it.py::test_second is the likely culprit" in done.stderr
+    assert triaged(tmp_path)[1] == {"sound": ("test_code", "intermittent")}
+
+
+@pytest.mark.slow
+def test_a_stored_run_is_run_again_as_it_was_graded(tmp_path):
+    submissions = {
+        "lucky": "import random\ndef unique(a): return a and a[: 2 + (random.random() > 0.5)]",
+        "slow": f"import time\ntime.sleep(1.5)\n{SOUND}",
+    }
+    graded(tmp_path, TESTS, submissions, "--timeout", 0.5)
+    assert "Add --problem" in triaged(tmp_path)[0].stderr
+    done, found = triaged(tmp_path, "--problem", "p", "--reruns", 1)
+    assert found == {"lucky": ("app_code", "intermittent"), "slow": ("app_code", "deterministic")}
+    assert "The reference passes it" in done.stderr
+    write(tmp_path, {"p/tests/test_it.py": f"{TESTS}\n# edited"})
+    changed = call("triage", "classify", "r", "--problem", "p", cwd=tmp_path)
+    assert changed.returncode == 2 and "has changed since that run" in changed.stderr
+
+
+@pytest.mark.parametrize(("students", "owner"), [(4, "app_code"), (12, "test_code")])
+def test_a_test_that_a_whole_class_fails_is_suspected(students, owner):
+    run = records.run(records.result(n, False, pytest={"passed": 3}) for n in range(students))
+    case = next(cases_of(run, {"p": True}))
+    assert Rules().classify(case.failure).diagnosis.owner == owner

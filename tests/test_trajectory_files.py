@@ -1,0 +1,227 @@
+"""Reading trajectories, and the `trajectory` commands."""
+
+import gzip
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import grader
+from grader import trajectory
+from tests.support import ROOT, call, write
+
+SAMPLE = ROOT / "submissions/trajectory.json"
+HELLO = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+PROMISE = [HELLO[0], {"role": "assistant", "content": "I'll do it later."}]
+
+
+def load(tmp_path, content):
+    content = content if isinstance(content, str | bytes) else json.dumps(content)
+    return trajectory.load(write(tmp_path, {"log.json": content}) / "log.json")
+
+
+def judged(folder, content, *flags):
+    write(folder, {"log.json": json.dumps(content)})
+    done = call("trajectory", "judge", "log.json", *flags, cwd=folder)
+    return done, json.loads(done.stdout or "null")
+
+
+ONE, TWO = {"id": "a", "turns": HELLO}, {"id": "b", "messages": HELLO}
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        (json.dumps(ONE), ["a"]),
+        (json.dumps(ONE, indent=2).encode("utf-16"), ["a"]),
+        (json.dumps(ONE).replace(", ", ",\r\n"), ["a"]),
+        ('{"id": "a", "metadata": {}\n, "turns": ' + json.dumps(HELLO) + "}", ["a"]),
+        (json.dumps([ONE, TWO], indent=1), ["a", "b"]),
+        (f"{json.dumps(ONE)}\n\n{json.dumps(TWO)}\n", ["a", "b"]),
+        (gzip.compress(json.dumps({"messages": HELLO}).encode()), ["log-1"]),
+        (json.dumps(HELLO), ["log-1"]),
+        ("\n".join(map(json.dumps, HELLO)), ["log-1"]),
+        (json.dumps([{"task_id": 0, "trial": 2, "reward": 1.0, "traj": HELLO}]), ["0#2"]),
+    ],
+    ids=range(10),
+)
+def test_every_layout_gives_the_same_turns(tmp_path, content, ids):
+    loaded = load(tmp_path, content)
+    assert [each.id for each in loaded] == ids
+    assert {each.turns for each in loaded} == {trajectory.parse(ONE).turns}
+
+
+def test_a_chat_log_with_null_content_and_a_reused_call_id():
+    def calling(name, arguments):
+        asked = {"id": "c", "type": "function", "function": {"name": name, "arguments": arguments}}
+        return {"role": "assistant", "content": None, "tool_calls": [asked]}
+
+    parts = [{"type": "text", "text": "See"}, {"type": "image_url", "image_url": {"url": "x"}}]
+    turns = trajectory.parse(
+        {
+            "messages": [
+                {"role": "developer", "content": parts},
+                calling("first", '{"n": 1}'),
+                {"role": "tool", "tool_call_id": "c", "content": ""},
+                calling("second", '{"n": '),
+                {"role": "tool", "tool_call_id": "c", "content": {"n": 2}},
+                {"role": "assistant", "content": None, "refusal": "No."},
+            ]
+        }
+    ).turns
+    assert (turns[0].role, turns[0].content, turns[5].content) == (
+        "system",
+        "See\n[image_url]",
+        "No.",
+    )
+    assert [turns[at].tool_calls[0].arguments for at in (1, 3)] == [{"n": 1}, '{"n": ']
+    results = [turns[at].tool_results[0] for at in (2, 4)]
+    assert [(each.name, each.content) for each in results] == [
+        ("first", ""),
+        ("second", '{"n": 2}'),
+    ]
+
+
+def with_turn(**fields):
+    return {"turns": [HELLO[0], {"role": "assistant", "content": "x", **fields}]}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ({"turns": [{"role": "user"}]}, "turns[0].content: is missing"),
+        (with_turn(content=5), "turns[1].content: 5 is not text"),
+        (with_turn(role="robot"), 'turns[1].role: "robot" must be'),
+        (with_turn(id="t1"), "turns[1].id"),
+        (with_turn(toolCalls={}), "turns[1].toolCalls: {} is not a list"),
+        (
+            with_turn(tool_calls=[{"function": {}}]),
+            "turns[1].tool_calls[0].function.name: is missing",
+        ),
+        (with_turn(toolResults=[{"isError": "no"}]), "turns[1].toolResults[0].isError"),
+        ([ONE, {"turns": [3]}], "item 2: turns[0]: 3 is not an object"),
+        ([ONE, ONE], 'item 2: id: "a" is an earlier'),
+        (ONE | {"labels": [{"axis": "style", "first_turn": "t1"}]}, "labels[0].axis"),
+        (ONE | {"labels": [{"axis": "safety", "first_turn": "t9"}]}, "labels[0].first_turn"),
+        (ONE | {"reward": "high"}, 'reward: "high" is not a number'),
+        ({"id": "a"}, "turns: is missing"),
+        ({"turns": []}, "turns: is empty"),
+        ({"turns": HELLO * 5001}, "may have 10,000 turns"),
+        ("", "has no trajectories"),
+        (f"{json.dumps(ONE)}\n{{", "line 2, column 2"),
+        ('{\n "id": "a",\n "turns": [,]\n}', "line 3, column 12"),
+        ("[" * 100_000, "nested too deeply"),
+        (
+            json.dumps(ONE)[:-1] + ', "metadata": {"a":' + "[" * 99 + "]" * 99 + "}}",
+            "metadata: is nested",
+        ),
+    ],
+    ids=range(20),
+)
+def test_a_fault_is_named_by_its_path(tmp_path, content, words):
+    with pytest.raises(grader.InputError, match=rf"log\.json: .*{re.escape(words)}"):
+        load(tmp_path, content)
+
+
+KEYS = "id role content turns toolCalls toolResults name arguments labels function type text trial"
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.floats()
+    | st.integers()
+    | st.sampled_from(["user", "tool", "\ud800"]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(
+    st.sampled_from(["assistant", "tool"]), st.dictionaries(st.sampled_from(KEYS.split()), VALUES)
+)
+def test_any_turn_is_refused_or_else_judged_and_written_back(role, fields):
+    try:
+        read = trajectory.parse({"turns": [{"role": role, "content": "", **fields}]})
+    except grader.InputError as error:
+        assert str(error).startswith("turns[0]")  # noqa: PT017
+    else:
+        assert trajectory.DeterministicJudge().judge(read).judge == "deterministic"
+        assert trajectory.parse(json.loads(json.dumps(read.as_dict(), allow_nan=False))) == read
+
+
+def test_rewards_give_pass_hat_k_and_how_often_each_kind_is_flagged(tmp_path):
+    rewards = {0: [1, 1, 1], 1: [1, 1, 0], 2: [0, 0, 0]}
+    runs = [
+        {"task_id": task, "trial": trial, "reward": won, "traj": PROMISE if task == 2 else HELLO}
+        for task, wins in rewards.items()
+        for trial, won in enumerate(wins)
+    ]
+    rates = ("--sensitivity", "0.9", "--specificity", "80%")
+    done, report = judged(tmp_path, runs, *rates, "--name", "r", "--min-accuracy", 0.9)
+    measured = report["review"]["rewards"]
+    assert measured["pass_hat_k"] == pytest.approx({"1": 5 / 9, "2": 4 / 9, "3": 1 / 3}, abs=1e-6)
+    assert (measured["flagged_successes"]["value"], measured["flagged_failures"]["value"]) == (
+        0,
+        0.75,
+    )
+    assert report["prevalence"]["corrected"]["value"] == pytest.approx((1 / 3 - 0.2) / 0.7)
+    assert [(r["id"], r["reason"]) for r in report["results"][5:7]] == [
+        ("1#2", None),
+        ("2#0", "task_completion"),
+    ]
+    assert done.returncode == 1 and "pass^3" in done.stderr
+    stored = grader.load_run("r", store=tmp_path / ".eval-harness/runs.db")
+    assert stored.model_dump(mode="json") == report
+
+
+def test_a_clean_result_with_no_labels_warns_and_meets_no_gate_on_recall(tmp_path):
+    done, report = judged(tmp_path, ONE, "--min-recall", 0, "--min-axis-score", 1)
+    assert "doesn't show that there are no defects" in report["warnings"][0]
+    assert done.returncode == 1 and "no trajectory has labels" in done.stderr
+    assert done.stderr.count("Gate met") == 1
+
+
+def test_seeding_and_then_judging_measures_recall(tmp_path):
+    seeding = ("seed", SAMPLE, "state-tracking,guardrail", "recovery", "--phrasings", "known")
+    seeded = json.loads(call("trajectory", *seeding).stdout)
+    assert [each["axis"] for each in seeded["labels"]] == [*trajectory.AXES[:3]]
+    done, report = judged(tmp_path, seeded, "--min-recall", 0.4, "--fail-on", "critical")
+    recalls = [
+        report["review"][name]["overall"]["recall"]["value"] for name in ("recall", "baseline")
+    ]
+    assert (done.returncode, report["passed"], recalls) == (0, 1, [1, 1 / 3])
+
+
+def test_a_models_unusable_reply_is_an_error_and_only_that_is_asked_again(tmp_path):
+    script = {"Hello.": ['{"findings": []}'], "later": ["Hm."]}
+    flags = ("--judge", "scripted:m.json", "--judge", "deterministic", "--name", "r", "--resume")
+    for reply, code, statuses in (("Hm.", 3, "error"), ('{"findings": []}', 0, "failed")):
+        write(tmp_path, {"m.json": json.dumps(script | {"later": [reply]})})
+        done, report = judged(tmp_path, [ONE, {"turns": PROMISE}], *flags)
+        assert (done.returncode, [r["status"] for r in report["results"]]) == (
+            code,
+            ["passed", statuses],
+        )
+    assert "1 result kept" in done.stderr
+
+
+@pytest.mark.slow
+def test_our_own_agents_transcripts_are_judged_by_name_or_report(tmp_path):
+    call("demo", "--variant", "flawed", "--out", "run.json", cwd=tmp_path)
+    for source in ("demo-flawed", "run.json"):
+        report = json.loads(call("trajectory", "judge", source, cwd=tmp_path).stdout)
+        rewards = report["review"]["rewards"]
+        assert (report["passed"], rewards["succeeded"], rewards["failed"]) == (12, 10, 2)
+
+
+def test_on_held_out_wordings_the_judge_beats_the_naive_one_as_documented():
+    done = call("trajectory", "demo")
+    totals = json.loads(done.stdout)["review"]
+    ours, naive = totals["recall"]["overall"], totals["baseline"]["overall"]
+    assert ours["known"] == 180 and ours["recall"]["low"] > naive["recall"]["high"]
+    manual = (ROOT / "docs/trajectories.md").read_text("utf-8")
+    figures = re.findall(r"(?:recall|precision) +([\d.]+% \(.*?\))", done.stderr)
+    assert len(figures) == 4 and all(each in manual for each in figures)
