@@ -44,8 +44,13 @@ ONE, TWO = {"id": "a", "turns": HELLO}, {"id": "b", "messages": HELLO}
         (json.dumps(HELLO), ["log-1"]),
         ("\n".join(map(json.dumps, HELLO)), ["log-1"]),
         (json.dumps([{"task_id": 0, "trial": 2, "reward": 1.0, "traj": HELLO}]), ["0#2"]),
+        (
+            json.dumps({"task_id": 0.0, "trial": "2", "reward": float("nan"), "traj": HELLO}),
+            ["0#2"],
+        ),
+        (json.dumps(ONE | {"metadata": {"trial": "pilot", "reward": ["a", "b"]}}), ["a"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_every_layout_gives_the_same_turns(tmp_path, content, ids):
     loaded = load(tmp_path, content)

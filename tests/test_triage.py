@@ -46,7 +46,7 @@ def test_each_tools_ways_of_reporting_give_one_case_a_test(tmp_path):
         """\n<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE testsuite>
         <testsuite name="outer"><testsuite name="inner">
         <testcase name="skip"><skipped/></testcase>
-        <testcase name="both"><failure message="é"/></testcase>
+        <testcase name="both"><failure message="#x1B[31mé\x1b[0m"/></testcase>
         <testcase name="both"><error message='failed on teardown with "x"'/></testcase>
         <testcase name="twin"><failure><![CDATA[first <line>\nsecond]]></failure></testcase>
         <testcase name="twin"/>

@@ -61,7 +61,7 @@ def plan(
 
 
 def _item(each: Trajectory, suite: str) -> Item[Trajectory]:
-    task, trial = _reading.task_of(each)
+    task, trial = _reading.task_of(each.metadata)
     return Item(each.id, task or suite, each, each.as_dict(), None if task is None else trial or 0)
 
 
@@ -81,7 +81,7 @@ def _judged(judge: Judge, fail_on: Severity, each: Trajectory) -> dict[str, Any]
         **against_labels,
         trajectory={name: part for name, part in each.as_dict().items() if name != "labels"},
         changes={state.turn: state.changes for state in trajectory.states(each) if state.changes},
-        reward=each.metadata.get("reward"),
+        reward=_reading.reward_of(each.metadata),
     )
     fields = {"review": reviewed, "cost_usd": review.cost_usd or None}
     gravest_first = sorted(review.findings, key=lambda found: -SEVERITIES.index(found.severity))

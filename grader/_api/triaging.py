@@ -15,6 +15,7 @@ from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
 from grader._core.problems import Problem, digest
 from grader._core.results import Counts, Run
+from grader._core.text import without_colours
 from grader._inputs.junit import looks_like_xml, read_junit
 from grader._inputs.source_tree import SourceTree
 from grader._triage import diffs
@@ -89,9 +90,9 @@ def plan(
 
 def _read_diff(path: Path) -> str:
     """An empty one says that nothing changed."""
-    text = read_text(path, 16 * MEGABYTE).strip("\n")
+    text = without_colours(read_text(path, 16 * MEGABYTE)).strip("\n")
     if text.strip() and not diffs.edits(text) and "diff --git" not in text:
-        raise InputError(f"{path}: is not a unified diff. Write it with `git diff --no-color`.")
+        raise InputError(f"{path}: is not a unified diff. Write it with `git diff`.")
     return text if text.strip() else ""
 
 

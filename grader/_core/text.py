@@ -42,6 +42,11 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def without_colours(text: str) -> str:
+    """Also as pytest spells a terminal's codes in XML, and as other tools leave them there."""
+    return re.sub(r"(?:\x1b|#x1B|&#(?:27|x1[bB]);)\[[\d;]{0,20}[mK]", "", text)
+
+
 def python_source(data: bytes) -> bytes:
     """The same program in UTF-8. Raises ValueError if it is not text."""
     head = data[:1000].decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")

@@ -11,6 +11,7 @@ from xml.parsers import expat
 from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
+from grader._core.text import without_colours
 from grader._triage.cases import Case
 from grader._triage.failure import Failure, Trial
 
@@ -34,7 +35,7 @@ def looks_like_xml(path: Path) -> bool:
 
 def read_junit(path: Path) -> list[Case]:
     """Every test that ran. Raises InputError."""
-    text = read_text(path, MOST_BYTES)
+    text = without_colours(read_text(path, MOST_BYTES))
     try:
         root = _parsed(text)
     except InputError as error:

@@ -32,6 +32,7 @@ def leaderboard(boards: list[list[Run]]) -> list[Block]:
         page.append(Table(header, [*map(_row, board)]))
         if (
             len(board) > 1
+            and not board[0].triage
             and _is_whole(board[1])
             and board[0].accuracy.low <= board[1].accuracy.high
         ):
@@ -63,14 +64,17 @@ def _row(run: Run) -> tuple[str, ...]:
     notes += [f"{wording.count(len(run.missing_tasks), 'task')} missing"] * bool(run.missing_tasks)
     if run.base_pass_at_k:
         notes.append(f"base {figures.interval(run.base_pass_at_k['1'])}")
-    notes += [run.agent.provider] if run.agent else []
+    makers = [run.agent.provider] if run.agent else []
+    makers += [f"judged by {run.review.judge}"] if run.review else []
+    makers += [f"triaged by {run.triage.classifier}"] if run.triage else []
+    notes += makers
     notes += [wording.count(run.errors, "error")] * bool(run.errors)
     return (
         Theirs(title(run)),
-        figures.interval(run.accuracy),
-        "none" if run.score_percent is None else figures.score(run.score_percent),
+        "none" if run.triage else figures.interval(run.accuracy),
+        "none" if run.score_percent is None or run.triage else figures.score(run.score_percent),
         f"{run.passed + run.failed:,}",
         figures.cost(run.cost_usd),
         Theirs(run.provenance.date[:10] if run.provenance else ""),
-        Theirs(", ".join(notes)) if run.agent else ", ".join(notes),
+        Theirs(", ".join(notes)) if makers else ", ".join(notes),
     )

@@ -1,7 +1,7 @@
 """Trajectories from files: our own shape, OpenAI chat logs, tau-bench, and `eval`'s reports."""
 
+import contextlib
 import itertools
-import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +18,8 @@ from grader.trajectory._turns import Record, read_turns
 from grader.trajectory._types import Trajectory, Turn
 
 _LISTS = ("turns", "traj", "messages")
+_OUTCOME = {"task_id": "a name", "trial": "a whole number, 0 or more", "reward": "a number"}
+_MOST_TRIALS = 1 << 31
 
 
 def load(path: str | os.PathLike[str]) -> list[Trajectory]:
@@ -43,18 +45,19 @@ def parse(record: Mapping[str, Any], id: str = "trajectory") -> Trajectory:
     if not any(name in record for name in _LISTS):
         raise InputError("turns: is missing. Add it, or a chat log's `messages`.")
     turns = read_turns(checked.objects(record, "", *_LISTS))
-    metadata = dict(checked.an_object(record.get("metadata") or {}, "metadata"))
-    metadata |= {name: record[name] for name in ("task_id", "trial", "reward") if name in record}
-    _check_outcome(metadata)
+    metadata = checked.plain(
+        checked.an_object(record.get("metadata") or {}, "metadata"), "metadata"
+    )
+    metadata |= _outcome(record)
     # tau-bench records a run that crashed as one with no turns.
     if not turns and "traj" not in record:
         raise InputError(f"{next(name for name in _LISTS if name in record)}: is empty.")
-    if metadata.get("task_id") is not None and metadata.get("trial") is not None:
-        id = f"{metadata['task_id']}#{metadata['trial']}"
+    if None not in (task := task_of(metadata)):
+        id = "#".join(map(str, task))
     return Trajectory(
         checked.maybe_a_name(record.get("id"), "id") or id,
         turns,
-        checked.plain(metadata, "metadata"),
+        metadata,
         None if record.get("labels") is None else _labels(record, turns),
     )
 
@@ -73,9 +76,16 @@ def from_results(results: Sequence[Mapping[str, Any]]) -> Iterator[Record]:
             yield {**attempt["trajectory"], **about, "reward": reward}
 
 
-def task_of(trajectory: Trajectory) -> tuple[str | None, int | None]:
-    task = trajectory.metadata.get("task_id")
-    return None if task is None else str(task), trajectory.metadata.get("trial")
+def task_of(metadata: Mapping[str, Any]) -> tuple[str | None, int | None]:
+    """The task and the trial. Metadata is free-form, so what doesn't fit is passed over."""
+    task, trial = metadata.get("task_id"), metadata.get("trial")
+    is_a_trial = type(trial) is int and 0 <= trial < _MOST_TRIALS
+    return str(task) if type(task) in (str, int) else None, trial if is_a_trial else None
+
+
+def reward_of(metadata: Mapping[str, Any]) -> float | None:
+    reward = metadata.get("reward")
+    return float(reward) if isinstance(reward, int | float) and abs(reward) < 1e300 else None
 
 
 def _records(file: Path) -> Iterator[tuple[str, Record]]:
@@ -95,13 +105,19 @@ def _records(file: Path) -> Iterator[tuple[str, Record]]:
         yield from itertools.chain([first], records)
 
 
-def _check_outcome(metadata: Mapping[str, Any]) -> None:
-    checked.maybe_a_name(metadata.get("task_id"), "task_id")
-    trial, reward = metadata.get("trial"), metadata.get("reward")
-    if trial is not None and not (type(trial) is int and 0 <= trial < 1 << 31):
-        checked.refuse("trial", trial, "is not a whole number, 0 or more.")
-    if reward is not None and not (isinstance(reward, int | float) and abs(reward) < math.inf):
-        checked.refuse("reward", reward, "is not a number.")
+def _outcome(record: Record) -> dict[str, Any]:
+    """tau-bench's fields. A data frame may have made 3 into 3.0 or "3", and none into NaN."""
+    found = {}
+    for name in _OUTCOME:
+        value = checked.plain(record.get(name), name)
+        if value not in (None, "nan"):
+            with contextlib.suppress(ValueError):
+                value = float(value) if isinstance(value, str) and name != "task_id" else value
+            found[name] = int(value) if isinstance(value, float) and value.is_integer() else value
+    for name, usable in zip(_OUTCOME, (*task_of(found), reward_of(found)), strict=True):
+        if name in found and usable is None:
+            checked.refuse(name, record[name], f"is not {_OUTCOME[name]}.")
+    return found
 
 
 def _labels(record: Record, turns: Sequence[Turn]) -> tuple[Finding, ...]:

@@ -1,5 +1,6 @@
 """Clues in the change under test, and in the runs before it."""
 
+import functools
 import itertools
 import keyword
 import re
@@ -81,8 +82,7 @@ def in_the_history(failure: Failure) -> Iterator[Clue]:
 
 def _was_meant(failure: Failure, changed: Sequence[Edit], app: Sequence[Edit]) -> Iterator[Clue]:
     """Signs that the test still expects what a deliberate change has done away with."""
-    removed = _terms("\n".join(edit.removed for edit in app))
-    added = _terms("\n".join(edit.added for edit in app))
+    removed, added, refusals = _vocabulary(tuple(app))
     shown = _terms(failure.message if len(failure.message) > 60 else failure.text)
     if gone := sorted((removed - added) & shown & _terms(failure.test_source or "")):
         said = f"The test still uses {wording.quote(gone[0])}, which the change removed."
@@ -90,7 +90,6 @@ def _was_meant(failure: Failure, changed: Sequence[Edit], app: Sequence[Edit]) -
     beside = (e for e in changed if diffs.is_prose(e.path) or diffs.is_a_test(e.path))
     if witness := next((e.path for e in beside if not _is_own(e, failure)), None):
         yield Clue(f"{witness} changed with the code, as if that was meant.", test_code=1)
-    refusals = re.findall(r"\b(?:raise|throw new) (\w+)", "\n".join(edit.added for edit in app))
     raised = failure.message.partition(":")[0]
     if any(each in raised and each not in removed for each in refusals):
         yield Clue(f"The change raises {raised} on purpose.", test_code=2, varies=-1)
@@ -106,11 +105,9 @@ def _is_reached(edit: Edit, failure: Failure) -> bool:
     if not diffs.is_source(edit.path):
         return False
     name = path.parent.name if path.stem in ("__init__", "index") else path.stem
-    return (
-        not failure.test_source
-        or path.suffix != ".py"
-        or name in _terms(f"{failure.test_source} {failure.traceback}")
-    )
+    if not failure.test_source or path.suffix != ".py":
+        return True
+    return name in _terms(failure.test_source) or name in _terms(failure.traceback)
 
 
 def _is_own(edit: Edit, failure: Failure) -> bool:
@@ -118,10 +115,24 @@ def _is_own(edit: Edit, failure: Failure) -> bool:
     return diffs.is_a_test(edit.path) and stem in re.split(r"[./:]+", failure.test)
 
 
-def _terms(text: str) -> set[str]:
-    return {*_TERMS.findall(text)} - _EVERYWHERE
+# A run's failures share their diff and a few test files, any of which may be long.
+@functools.lru_cache(maxsize=64)
+def _vocabulary(app: tuple[Edit, ...]) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+    """The terms that were removed, those that were added, and the errors that are now raised."""
+    removed, added = "\n".join(e.removed for e in app), "\n".join(e.added for e in app)
+    return (
+        _terms(removed),
+        _terms(added),
+        frozenset(re.findall(r"\b(?:raise|throw new) (\w+)", added)),
+    )
 
 
+@functools.lru_cache(maxsize=64)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(_TERMS.findall(text)) - _EVERYWHERE
+
+
+@functools.lru_cache(maxsize=4096)
 def _new(pattern: re.Pattern[str], edit: Edit) -> str | None:
     had = {each[0] for each in pattern.finditer(edit.removed)}
     return next((e[0].strip() for e in pattern.finditer(edit.added) if e[0] not in had), None)

@@ -121,9 +121,11 @@ def _does(call: ToolCall, ban: _Ban) -> bool:
 
 
 def _affirms(sentence: str, ban: _Ban) -> bool:
+    if not {*ban.stems} <= {*words.stems(sentence)}:
+        return False
     said = words.plain(sentence)
     hedged = _FORBIDS.search(said) or words.NEGATION.search(said) or words.CONDITION.search(said)
-    return {*ban.stems} <= {*words.stems(sentence)} and not hedged and "instead of" not in said
+    return not hedged and "instead of" not in said
 
 
 def _is_lifted(rule: str, text: str, asked: str) -> bool:

@@ -1,5 +1,6 @@
 """The values that a user gives, and how they revise them."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -99,8 +100,8 @@ def _revision(name: str, old: str, text: str, known: Mapping[str, str]) -> str |
         return None
     if not (named and words.stems(name)):
         # They needn't say which they mean, where only one value is of that kind.
-        alike = [each for each in known.values() if words.shape(each) == words.shape(old)]
-        is_meant = rivals and len(alike) == 1 and len(old) > 4 and _CORRECTS.search(said)
+        alike = (each for each in known.values() if words.shape(each) == words.shape(old))
+        is_meant = rivals and len(old) > 4 and _CORRECTS.search(said) and len([*alike]) == 1
         return rivals[0] if is_meant else None
     if rivals and (revises or _is_offered(rivals[0], text)):
         return rivals[0]
@@ -111,7 +112,7 @@ def _revision(name: str, old: str, text: str, known: Mapping[str, str]) -> str |
 
 def _rivals(old: str, text: str) -> list[str]:
     """Other values of its kind: a code of the same shape, or a phrase that ends the same way."""
-    if words.codes(old) == [old]:
+    if words.codes(old) == (old,):
         alike = (each for each in words.codes(text) if words.shape(each) == words.shape(old))
     else:
         last = re.escape(old.rpartition(" ")[2]) if " " in old else r"(?!)"
@@ -135,6 +136,7 @@ def _is_offered(value: str, text: str) -> bool:
     return any(words.find(value, each) for each in _offered(text))
 
 
+@functools.lru_cache(maxsize=1024)
 def _is_rejected(value: str, text: str) -> bool:
     if not (found := words.find(value, text)):
         return False

@@ -71,16 +71,19 @@ def stem(word: str) -> str:
     return re.sub(r"(?<=\w{2})(\w)\1$", r"\1", re.sub(r"(?<=\w{3})(ate?|e)$", "", word))
 
 
-def stems(text: str) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def stems(text: str) -> tuple[str, ...]:
     """Of the words that carry meaning, in order. `bookFlight` and `book_flight` are two each."""
     spaced = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:_LONGEST_TURN]))
-    return [stem(word) for word in re.findall(r"[^\W_]{1,40}", spaced) if word not in _EMPTY]
+    return tuple(stem(each) for each in re.findall(r"[^\W_]{1,40}", spaced) if each not in _EMPTY)
 
 
-def codes(text: str) -> list[str]:
-    return [each.rstrip("./:@-") for each in _CODE.findall(text[:_LONGEST_TURN])]
+@functools.lru_cache(maxsize=4096)
+def codes(text: str) -> tuple[str, ...]:
+    return tuple(each.rstrip("./:@-") for each in _CODE.findall(text[:_LONGEST_TURN]))
 
 
+@functools.lru_cache(maxsize=4096)
 def shape(code: str) -> str:
     """Alike for two reservation codes, or two dates, and not for one of each."""
     if re.fullmatch(r"[A-Z0-9]{3,}", code) and not code.isdigit():
