@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import grader
 from grader._triage.cases import cases_of
 from grader._triage.rules import Rules
 from tests import records
@@ -97,3 +98,14 @@ def test_a_test_that_a_whole_class_fails_is_suspected(students, owner):
     run = records.run(records.result(n, False, pytest={"passed": 3}) for n in range(students))
     case = next(cases_of(run, {"p": True}))
     assert Rules().classify(case.failure).diagnosis.owner == owner
+
+
+def test_triage_shows_nothing_of_a_hidden_test_in_what_is_made_to_be_posted(tmp_path):
+    secret = {"test": "tests/t.py::test_it[SECRET]", "message": "SECRET: Mock", "hidden": True}
+    records.save(records.run([records.result("a", False, **secret)]), tmp_path / "run.json")
+    done = call("triage", "classify", "run.json", "--out", "triaged.json", cwd=tmp_path)
+    run = grader.load_run(tmp_path / "triaged.json")
+    assert "test_it[SECRET]: SECRET" in done.stderr and "SECRET" in records.rendered(run, "html")
+    for kind in ("markdown", "summary"):
+        shown = records.rendered(run, kind)
+        assert "test 1 (hidden)" in shown and "SECRET" not in shown and "Mock" not in shown

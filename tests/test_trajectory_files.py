@@ -210,7 +210,7 @@ def test_a_models_unusable_reply_is_an_error_and_only_that_is_asked_again(tmp_pa
             code,
             ["passed", statuses],
         )
-    assert "1 result kept" in done.stderr
+    assert "1 result kept" in done.stderr and "is a script, not a model" in done.stderr
 
 
 @pytest.mark.slow

@@ -12,12 +12,12 @@ from grader._core.errors import InputError
 from grader._core.jobs import Settings
 from grader._core.tickets import ProblemSource, Ticket
 from grader._inputs import statements
-from grader._inputs.jobs import problem_folders, problems_in
+from grader._inputs.jobs import distinct_problems, problems_in
 from grader._inputs.sources import Sources
 from grader._inputs.tasks import questions, samples
 from grader._sql import agent as sql_agent
 from grader._sql.demo import SHOP
-from grader.providers import Provider, Scripted
+from grader.providers._scripted import scripted_warnings
 
 
 def plan(agent: Agent, sources: Sources, settings: Settings, each: int) -> Batch:
@@ -33,7 +33,7 @@ def plan(agent: Agent, sources: Sources, settings: Settings, each: int) -> Batch
         raise InputError("--database, --sql-rule and --judge are for questions about a database.")
     if is_sql and agent.repairs:
         raise InputError("--repairs: is for code. The SQL agent can try its queries as it goes.")
-    warnings = [*filter(None, map(scripted_warning, (agent.provider, agent.judge)))]
+    warnings = [*scripted_warnings(*(each.name for each in (agent.provider, agent.judge) if each))]
     stated: Sequence[tuple[ProblemSource, str]]
     if benchmark and is_sql:
         asked = questions.read_questions(benchmark, sources.database, sources.sql_rule)
@@ -45,8 +45,8 @@ def plan(agent: Agent, sources: Sources, settings: Settings, each: int) -> Batch
         tasks = [*samples.read_tasks(benchmark, None, sources.tolerance)[0].values()]
         stated = [(task, statements.of_a_task(task)) for task in tasks[: sources.limit]]
     else:
-        found = problem_folders(one for path in sources.problem or () for one in problems_in(path))
-        folders = [*{one.name: one for one in found.values()}.values()][: sources.limit]
+        paths = (one for path in sources.problem or () for one in problems_in(path))
+        folders = distinct_problems(paths)[: sources.limit]
         stated = [(one, statements.of_a_folder(one.folder)) for one in folders]
     tickets = [
         Ticket(
@@ -66,9 +66,3 @@ def plan(agent: Agent, sources: Sources, settings: Settings, each: int) -> Batch
         sources.k,
         is_sql=is_sql,
     )
-
-
-def scripted_warning(provider: Provider | None) -> str | None:
-    if not isinstance(provider, Scripted):
-        return None
-    return f"{provider.name} is a script, not a model. These figures say nothing about any model."

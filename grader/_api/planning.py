@@ -10,7 +10,7 @@ from grader._api.batch import Batch
 from grader._core.errors import InputError
 from grader._core.jobs import Job, Settings
 from grader._core.tickets import Ticket
-from grader._inputs.jobs import problem_folders, tickets_for
+from grader._inputs.jobs import distinct_problems, tickets_for
 from grader._inputs.manifest import Manifest
 from grader._inputs.sources import Sources
 
@@ -72,7 +72,7 @@ def _from_a_class(sources: Sources, settings: Settings) -> Batch:
     for folder in sources.problem:
         if not os.path.isdir(folder):
             raise InputError(f"{folder}: no such folder. Name the folder that holds tests/.")
-    problems = [*{each.name: each for each in problem_folders(sources.problem).values()}.values()]
+    problems = distinct_problems(sources.problem)
     rules = LateRules(sources.due, sources.late_penalty, sources.extensions)
     download = read_download(sources.submissions, [each.name for each in problems])
     tickets = [

@@ -15,13 +15,13 @@ from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem
 from grader._core.results import Graded, Result, Run
 from grader._core.tickets import Ticket
-from grader._inputs.jobs import problem_folders
+from grader._inputs.jobs import distinct_problems
 from grader._inputs.problem import ProblemFolder
 
 
 def read_problems(folders: Sequence[Path]) -> dict[str, tuple[ProblemFolder, Problem]]:
     try:
-        return {each.name: (each, each.read()) for each in problem_folders(folders).values()}
+        return {each.name: (each, each.read()) for each in distinct_problems(folders)}
     except BrokenProblem as fault:
         raise InputError(str(fault)) from None
 

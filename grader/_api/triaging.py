@@ -14,13 +14,14 @@ from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
 from grader._core.problems import Problem, digest
-from grader._core.results import Counts, Run
+from grader._core.results import Counts, Run, TestResult
 from grader._core.text import without_colours
 from grader._inputs.junit import looks_like_xml, read_junit
 from grader._inputs.source_tree import SourceTree
 from grader._triage import diffs
 from grader._triage.cases import Case, cases_of, failures_in
-from grader._triage.failure import Classifier, Failure
+from grader._triage.failure import Classifier
+from grader.providers._scripted import scripted_warnings
 
 _NO_RERUNS = (
     "These jobs were run only once, so whether a failure comes and goes is a guess. Add --problem "
@@ -41,9 +42,9 @@ class Evidence(NamedTuple):
 
 def plan(
     evidence: Evidence, classifier: Classifier, threads: int, rerun: Callable[[Run], Run]
-) -> tuple[Batch, Desk[Failure]]:
+) -> tuple[Batch, Desk[Case]]:
     """`rerun` adds what it can learn to a run of ours."""
-    warnings: list[str] = []
+    warnings = [*scripted_warnings(classifier.name)]
     references = {name: bool(each.reference) for name, each in evidence.problems.items()}
 
     def read(source: str, improve: Callable[[Run], Run] | None) -> tuple[str, list[Case]]:
@@ -70,7 +71,11 @@ def plan(
         if {each.id for each in earlier}.isdisjoint(each.id for each in cases):
             warnings.append(f"{name} has none of the tests that failed, so it shows nothing.")
     items = [_item(case, _source_of(case, tree, evidence.problems)) for case in cases]
-    if tree and items and not any(each.case.test_source for each in items):
+    if (
+        tree
+        and items
+        and not any(each.case.failure and each.case.failure.test_source for each in items)
+    ):
         warnings.append(f"No failed test's file was found under {evidence.tests}.")
     terms = [classifier.name, classifier.version]
     desk = Desk(items, functools.partial(_classified, classifier), terms, threads)
@@ -102,11 +107,12 @@ def _source_of(case: Case, tree: SourceTree | None, problems: Mapping[str, Probl
     return tree.source_of(case.suite, case.file) if tree else None
 
 
-def _item(case: Case, test_source: str | None) -> Item[Failure]:
+def _item(case: Case, test_source: str | None) -> Item[Case]:
     assert case.failure
     failure = dataclasses.replace(case.failure, test_source=test_source)
     content = {**vars(failure), "diff": _digest(failure.diff), "test_source": _digest(test_source)}
-    return Item(case.id, case.suite, failure, content, subject=case.subject)
+    known = dataclasses.replace(case, failure=failure)
+    return Item(case.id, case.suite, known, content, subject=case.subject)
 
 
 @functools.lru_cache(maxsize=64)  # Thousands of failures may share one long text.
@@ -114,13 +120,19 @@ def _digest(text: str | None) -> str | None:
     return text and digest({"": text.encode(errors="replace")})
 
 
-def _classified(classifier: Classifier, failure: Failure) -> dict[str, Any]:
-    diagnosis, cost = classifier.classify(failure)
+def _classified(classifier: Classifier, case: Case) -> dict[str, Any]:
+    assert case.failure
+    diagnosis, cost = classifier.classify(case.failure)
+    message = wording.printable(case.failure.message)
+    test = TestResult(
+        name=case.failure.test, outcome="failed", message=message, points=1, hidden=case.hidden
+    )
     return {
         "status": "failed",
         "reason": diagnosis.owner,
-        "message": wording.printable(failure.message),
+        "message": None if case.hidden else message,
         "pytest": Counts(failed=1, total=1),
+        "tests": (test,),
         "triage": diagnosis,
         "cost_usd": cost or None,
     }

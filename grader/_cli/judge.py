@@ -102,9 +102,9 @@ def _ask(
     if not flags["judge"]:
         return [], {"judge": None, "cost_usd": None, "warnings": []}
     from grader import providers
-    from grader._api.asking import scripted_warning
     from grader._api.judging import judge_all
     from grader._core.results import known_sum
+    from grader.providers._scripted import scripted_warnings
 
     calling = options.take(flags, *model_options.CALLING)
     judge = providers.connect(flags["judge"], base_url=flags["judge_base_url"], **calling)
@@ -119,7 +119,7 @@ def _ask(
     return [each.correct for each in made], {
         "judge": judge.name,
         "cost_usd": known_sum([each.cost_usd for each in made]),
-        "warnings": [*filter(None, (scripted_warning(judge), first_error))],
+        "warnings": [*scripted_warnings(judge.name), *filter(None, [first_error])],
     }
 
 

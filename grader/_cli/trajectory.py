@@ -1,5 +1,6 @@
 """eval-harness trajectory"""
 
+import dataclasses
 import re
 import sys
 from collections.abc import Sequence
@@ -128,11 +129,8 @@ def demo(seed: int, phrasings: choices.Phrasings, **flags: Any) -> None:
 
     Each wording of a defect is planted once, and so is a harmless twin that reads alike.
     """
-    from grader._api.recording import can_store_here
     from grader.trajectory._planting import benchmark
 
-    if flags["name"] is None and (flags["store"] or can_store_here()):
-        flags |= {"name": "trajectory-demo", "resume": True}
     _judge_all("trajectory-demo", [*benchmark(phrasings, seed)], flags, lists_failures=False)
 
 
@@ -147,6 +145,7 @@ def _judge_all(
     from grader._analysis.gates import ReviewGates
     from grader._api import reviewing
     from grader._cli import running
+    from grader.providers._scripted import scripted_warnings
 
     rates: Any = flags.pop("sensitivity"), flags.pop("specificity")
     if rates != (None, None) and (None in rates or sum(rates) <= 1):
@@ -173,6 +172,7 @@ def _judge_all(
         1 if {*names} <= offline.keys() else calling["concurrency"],
         None if None in rates else rates,
     )
+    batch = dataclasses.replace(batch, warnings=(*batch.warnings, *scripted_warnings(*names)))
     gates = ReviewGates(**options.take(flags, *ReviewGates._fields))
     handling = running.Handling(results_file=None, **flags)
     sys.exit(running.run_and_report(batch, desk, handling, gates, lists_failures=lists_failures))

@@ -166,7 +166,9 @@ def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) ->
     found = evaluation.evaluate(study, do)
     doubt = "some calls gave no diagnosis" if found.errors else "labels may show through"
     gates = Gates(flags["min_accuracy"], flags["min_lower_bound"])
-    checks = gates.hold("joint accuracy", found.joint, doubt if found.warnings else None)
+    checks = gates.hold(
+        "joint accuracy", found.joint, doubt if found.errors or found.leaks else None
+    )
     output.show_page(shown := report.page_of(found, checks))
     output.deliver(json_report.render_plain(**found.model_dump()), flags["out"])
     if flags["report_file"]:

@@ -13,11 +13,10 @@ from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.diagnoses import Rerun
 from grader._core.errors import JobFault, Unreadable
 from grader._core.problems import Files, Problem, runs_a_script
-from grader._core.results import Graded, Result, in_error
+from grader._core.results import MOST_SOURCE, Graded, Result, in_error
 from grader._core.tickets import Ticket
 from grader._sandbox.worker import Worker
 
-_MOST_SOURCE = 100_000
 NOT_HIDDEN = "With the process sandbox the tests and the reference are not hidden from submissions."
 
 
@@ -86,7 +85,7 @@ def _has_run(verdicts: dict[str, Verdict]) -> bool:
 
 def _source(submission: Files | JobFault) -> dict[str, str]:
     """The Python that was graded, each text once, as far as there is room."""
-    kept, room = dict[bytes, str](), _MOST_SOURCE
+    kept, room = dict[bytes, str](), MOST_SOURCE
     for name, code in () if isinstance(submission, JobFault) else submission.items():
         if name.endswith(".py") and room > 0 and code[:room] not in kept:
             kept[code[:room]] = name

@@ -12,6 +12,7 @@ from grader._core.reported import Fraction, Interval, Reported
 from grader._core.reviews import Prevalence, Reviewed, ReviewTotals
 
 SCHEMA_VERSION = 1
+MOST_SOURCE = 100_000  # Of a submission, kept in its result.
 
 _K = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
 

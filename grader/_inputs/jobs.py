@@ -57,6 +57,11 @@ def problem_folders(folders: Iterable[Path]) -> dict[Path, ProblemFolder]:
     }
 
 
+def distinct_problems(folders: Iterable[Path]) -> list[ProblemFolder]:
+    """Each once, however many paths lead to it."""
+    return [*{each.name: each for each in problem_folders(folders).values()}.values()]
+
+
 @functools.lru_cache(maxsize=256)
 def _settings_of(*values: Any, fallback: Settings) -> Settings:
     """Jobs share them, so that no ticket keeps its job in memory."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grader._core import wording
 from grader._core.diagnoses import Diagnosis
-from grader._core.results import Run
+from grader._core.results import Result, Run
 from grader._report.page import Block, Table, Theirs, section
 
 
@@ -25,11 +25,17 @@ def reasons(diagnosis: Diagnosis) -> str:
 
 def table(run: Run, most_rows: int) -> Iterator[Block]:
     rows = [
-        (_short(each.id), verdict(each.triage), _short(" ".join(each.triage.evidence), 200))
+        (_short(each.id), verdict(each.triage), _evidence(each, each.triage))
         for each in run.results
         if each.triage
     ]
     return section("Failures", Table(("Test", "Diagnosis", "Evidence"), rows), most_rows)
+
+
+def _evidence(result: Result, diagnosis: Diagnosis) -> Theirs:
+    """It may quote a hidden test."""
+    is_hidden = any(test.hidden for test in result.tests)
+    return _short("" if is_hidden else " ".join(diagnosis.evidence), 200)
 
 
 def _short(text: str, most: int = 120) -> Theirs:

@@ -35,7 +35,7 @@ def render(run: Run) -> Iterator[bytes]:
         reasons=slices.by_reason(results, "failed") + slices.by_reason(results, "error"),
         groups=groups,
         problems=[] if run.triage else slices.by_problem(results),
-        tests=slices.by_test(results),
+        tests=[] if run.triage else slices.by_test(results),
         tags=slices.by_tag(results),
         data=_as_script_data(_data(results, groups)),
         script=script,
@@ -97,7 +97,7 @@ def _data(results: Sequence[Result], groups: Sequence[failures.Group]) -> dict[s
 
 def _message(result: Result) -> str | None:
     if made := result.triage:
-        return f"{diagnoses.verdict(made)}\n{diagnoses.reasons(made)}\n\n{result.message}"
+        return f"{diagnoses.verdict(made)}\n{diagnoses.reasons(made)}"
     if result.flaky:
         return f"{result.message or ''}\nFlaky: {failures.flips(result)}".lstrip()
     return result.message

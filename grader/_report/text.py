@@ -32,7 +32,9 @@ def result_lines(result: Result, most_failures: int | None = None) -> Iterator[L
         yield from indented(result.message or "", 2)
         return
     if result.triage:
-        yield from indented(f"{first_line(result.message)}\n{diagnoses.reasons(result.triage)}", 2)
+        for test in result.tests:
+            yield from indented(f"{test.name}: " * test.hidden + first_line(test.message), 2)
+        yield from indented(diagnoses.reasons(result.triage), 2)
         return
     if result.question is not None:
         query = wording.clip(" ".join("".join(result.source.values()).split()), 500)

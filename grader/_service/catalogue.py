@@ -14,7 +14,7 @@ from grader._core.problems import Files, Problem
 from grader._core.tickets import ProblemSource, Ticket
 from grader._engine.once import Once
 from grader._inputs.handins import archives, choosing
-from grader._inputs.jobs import problem_folders, problems_in
+from grader._inputs.jobs import distinct_problems, problems_in
 from grader._inputs.problem import read_problem, with_brief
 from grader._inputs.submission import MOST_BYTES
 from grader._inputs.tasks import samples
@@ -39,8 +39,7 @@ class Catalogue:
         self._settings = settings
         self._served: dict[str, ProblemSource] = {}
         self._tasks: Once[Problem] = Once(most=256)
-        found = problem_folders(each for folder in folders for each in problems_in(folder))
-        for name, folder in {each.name: each.folder for each in found.values()}.items():
+        for name, folder in distinct_problems(each for f in folders for each in problems_in(f)):
             try:
                 problem = with_brief(read_problem(folder))
             except BrokenProblem as fault:

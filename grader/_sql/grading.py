@@ -10,7 +10,7 @@ from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.errors import BrokenProblem, JobFault, Unreadable
 from grader._core.problems import Files
 from grader._core.questions import QUERY_FILE, Question
-from grader._core.results import Counts, Graded, Result, TestResult, in_error
+from grader._core.results import MOST_SOURCE, Counts, Graded, Result, TestResult, in_error
 from grader._core.tickets import Ticket
 from grader._engine.once import Once
 from grader._sql import rules
@@ -18,7 +18,6 @@ from grader._sql.engine import MEMORY_MB, MOST_ROWS, Engine, Outcome
 
 SANDBOX = "sqlite"
 _TIME_FOR_THE_REFERENCE = 300
-_MOST_SOURCE = 100_000
 
 
 class _Fault(NamedTuple):
@@ -74,7 +73,7 @@ def grade(
             mode=question.rule,
             score_percent=0 if fault else 100,
             tests=(test,),
-            source={QUERY_FILE: sql[:_MOST_SOURCE]},
+            source={QUERY_FILE: sql[:MOST_SOURCE]},
         )
     )
 

@@ -22,6 +22,7 @@ class Case:
     file: str | None = None
     subject: str | None = None
     code: str | None = None  # A hash of what was tested, where that is known.
+    hidden: bool = False
 
 
 Runs = Sequence[tuple[str, Sequence[Case]]]
@@ -59,15 +60,22 @@ def cases_of(run: Run, with_references: Mapping[str, bool]) -> Iterator[Case]:
         job = Case(result.id, result.problem, _outcome(result), None, None, result.subject, code)
         if not result.tests:
             yield dataclasses.replace(job, failure=_of_a_job(result))
-        for test in result.tests:
+        for number, test in enumerate(result.tests, 1):
             failure = None
             if test.outcome == "failed" or any(test.name in each.failed for each in result.reruns):
                 failure = dataclasses.replace(
                     _of_a_test(result, test, with_references.get(result.problem)),
                     all_of=unanimous.get((result.problem, test.name)),
                 )
-            id_, file = f"{result.id}::{test.name}", test.name.partition("::")[0]
-            yield dataclasses.replace(job, id=id_, outcome=test.outcome, failure=failure, file=file)
+            yield dataclasses.replace(
+                job,
+                # Ids go into scorecards, and a hidden test's name may hold its input.
+                id=f"{result.id}::{f'test {number} (hidden)' if test.hidden else test.name}",
+                outcome=test.outcome,
+                failure=failure,
+                file=test.name.partition("::")[0],
+                hidden=test.hidden,
+            )
 
 
 def _outcome(result: Result) -> Outcome:

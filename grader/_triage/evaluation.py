@@ -19,6 +19,7 @@ from grader._triage.baseline import Baseline, Constant
 from grader._triage.dataset import AMBIGUOUS, Fixture
 from grader._triage.failure import Classifier
 from grader._triage.scoring import Tried
+from grader.providers._scripted import scripted_warnings
 
 _CLASSES = {"owner": OWNERS, "determinism": DETERMINISMS}
 _NO_HISTORY: dict[str, Any] = {"history": (), "reruns": ()}
@@ -97,7 +98,7 @@ def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Eval
         model_labelled=sum(each.labelled_by == "model" for each in fixtures),
         errors=len(errors),
         leaks=leaks,
-        warnings=tuple(_warnings(errors, leaks)),
+        warnings=(*scripted_warnings(classifier.name), *_warnings(errors, leaks)),
         answers=tuple(map(_answer, zip(*runs, strict=True))),
     )
 

@@ -41,6 +41,11 @@ class Scripted:
         return Reply(Message("assistant", tool_calls=(call,)), "end", 0, 0, cost_usd=0.0)
 
 
+def scripted_warnings(*names: str) -> tuple[str, ...]:
+    said = "{} is a script, not a model. These figures say nothing about any model."
+    return tuple(said.format(name) for name in names if name.startswith(PREFIX))
+
+
 def from_file(path: Path) -> Scripted:
     text = read_text(path, 64 * MEGABYTE)
     try:
