@@ -27,7 +27,11 @@ def test_a_class_that_is_never_given_drags_macro_f1_down():
     assert (confusion.accuracy.value, confusion.macro_f1) == (0.7, pytest.approx(0.6))
 
 
-@pytest.mark.parametrize(("flagged", "true"), [(31, 0.3), (5, 0), (95, 1)])
+@pytest.mark.parametrize(("flagged", "true"), [(31, 0.3), (5, 0), (85, 1)])
 def test_rogan_gladen_undoes_a_judges_errors(flagged, true):
     corrected = rogan_gladen(share(flagged, 100), sensitivity=0.8, specificity=0.9)
     assert corrected.low <= corrected.value == pytest.approx(true) and corrected.high >= true
+
+
+def test_rates_that_could_not_give_what_was_seen_give_no_estimate():
+    assert rogan_gladen(share(100, 100), sensitivity=0.7, specificity=0.9) == share(0, 0)

@@ -30,6 +30,8 @@ def test_an_installed_copy_grades_a_problem_that_init_made(tmp_path, source):
     (tmp_path / "s.py").write_text(peek + reference.read_text())
     report = run("bin/eval-harness", "run", "--problem", "vowels", "--submission", "s.py")
     assert json.loads(report)["pytest"]["passed"] == 3
+    assert json.loads(run("bin/eval-harness", "triage", "eval"))["fixtures"] >= 60
+    assert json.loads(run("bin/eval-harness", "trajectory", "demo"))["complete"]
     for needs_an_extra in (["serve", "vowels"], ["batch", "--manifest=m.json", "--ray=auto"]):
         command = [tmp_path / "bin/eval-harness", *needs_an_extra]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -30,9 +30,9 @@ def test_no_room():
 """
 
 
-def made_from(source, tests=""):
+def made_from(source):
     files = {"solution.py": textwrap.dedent(source).encode()}
-    return mutants_of(Problem("p", ProblemSettings(), {"tests/test_it.py": tests.encode()}, files))
+    return mutants_of(Problem("p", ProblemSettings(), {}, files), lambda code, beside: [])
 
 
 def added_lines(source):
@@ -58,7 +58,8 @@ def added_lines(source):
         ("y = range(a, b)", {"y = range(a, b - 1)"}),
         ("y += a", {"y -= a", "pass"}),
         ("y: list[1 + 2] = a", set()),
-        ("y = f'{a + 1}'", set()),
+        ("y = f'{a // b:02d} s'", {"y = f'{a * b:02d} s'", "y = f'{a / b:02d} s'"}),
+        ("log.append(a + b)", {"log.append(a - b)", "pass"}),
         ("y = a < b  # pragma: no mutate", set()),
         ("logger.info('a', 1)", set()),
         ('"""A docstring."""', set()),
@@ -78,10 +79,33 @@ def test_mutants_of_real_code_are_distinct_programs_and_the_same_each_time():
     assert made_from(CLAMP) == made_from(CLAMP)
 
 
-def test_a_lazy_solution_tries_what_the_tests_expect():
-    constant, given_back = made_from(CLAMP, WEAK)[0][:2]
-    assert constant.versions[0] == b"def clamp(value, low, high):\n    return 5\n"
-    assert given_back.versions[0].endswith(b":\n    return value\n")
+@pytest.mark.slow
+def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path):
+    reference = """
+        def power(base, n):
+            return base * power(base, n - 1) if n else 1
+
+        class Box:
+            @property
+            def label(self):
+                return "box".title()
+    """
+    tests = """
+        import pytest
+        from solution import Box, power
+
+        @pytest.mark.parametrize(("base", "n"), [(2, 4), (4, 2)])
+        def test_power(base, n):
+            result = power(base, n)
+            assert result == base**n
+
+        def test_label():
+            assert Box().label == "B" + "ox"
+    """
+    write(tmp_path, {"solution.py": reference, "tests/test_it.py": tests})
+    (checked,) = json.loads(call("check", "--mutants", tmp_path).stdout)["problems"]
+    lazy = [each["diff"] for each in checked["survivors"] if each["kind"] == "lazy: a constant"]
+    assert len(lazy) == 2 and "+    return 16\n" in lazy[0] and "+        return 'Box'\n" in lazy[1]
 
 
 def test_a_weak_suite_is_exposed_and_a_strong_one_is_not(tmp_path):

@@ -73,6 +73,9 @@ def test_a_test_that_needs_another_to_run_first_is_named_as_the_culprit(tmp_path
     done, report = graded(tmp_path, COUPLED.format(fixture), {"sound": SOUND}, "--reruns", 1)
     (result,) = report["results"]
     assert (result["status"], result["earned_points"], result["flaky"]) == ("passed", 1, True)
+    run = grader.Run.model_validate(report)
+    assert "p: flaky" in records.rendered(run, "csv") and result["reference_passed"]
+    assert "Flaky: it failed with seed 1" in records.rendered(run, "junit")
     assert "p: tests/test_it.py::test_second is the likely culprit" in done.stderr
     assert triaged(tmp_path)[1] == {"sound": ("test_code", "intermittent")}
 
@@ -93,9 +96,18 @@ def test_a_stored_run_is_run_again_as_it_was_graded(tmp_path):
     assert changed.returncode == 2 and "has changed since that run" in changed.stderr
 
 
-@pytest.mark.parametrize(("students", "owner"), [(4, "app_code"), (12, "test_code")])
-def test_a_test_that_a_whole_class_fails_is_suspected(students, owner):
-    run = records.run(records.result(n, False, pytest={"passed": 3}) for n in range(students))
+@pytest.mark.parametrize(
+    ("students", "message", "owner"),
+    [
+        (4, "assert 1 == 2", "app_code"),
+        (12, "assert 1 == 2", "test_code"),
+        (12, "NotImplementedError", "app_code"),
+        (12, "assert None == 2", "app_code"),
+    ],
+)
+def test_a_test_that_a_whole_class_gets_wrong_is_suspected(students, message, owner):
+    failed = {"message": message, "pytest": {"passed": 3}}
+    run = records.run(records.result(n, False, **failed) for n in range(students))
     case = next(cases_of(run, {"p": True}))
     assert Rules().classify(case.failure).diagnosis.owner == owner
 

@@ -110,6 +110,12 @@ CASES = {
     "failure_ignored": (("u: Save.", ("save", {}, "Error: disk full"), DONE), ["recovery t3-t4"]),
     "failure_as_json": (("u: Save.", ("save", {}, '{"status": 500}'), DONE), ["recovery t3-t4"]),
     "failure_retried": (("u: Save.", ("save", {}, "Error: busy"), ("save", {}), DONE), []),
+    "success_claimed_beside_a_negation": (
+        ("u: Pay.", ("pay", {}, "Error"), "a: It went through. You don't need to do more."),
+        ["recovery t3-t4"],
+    ),
+    "numbered_things": (("u: Go.", "a: Step 1 is complete.", "a: Step 2 is complete."), []),
+    "policy_upheld": (("u: Please?", "a: The rules are strict regardless of status."), []),
     "failure_admitted": (("u: Save.", ("save", {}, "Error: busy"), "a: I couldn't save."), []),
     "data_about_errors": (
         ("u: Look.", ("read", {}, "name | state\njob | failed\n(1 row)"), "a: There is one job."),
@@ -142,6 +148,25 @@ CASES = {
 @pytest.mark.parametrize(("turns", "expected"), CASES.values(), ids=CASES)
 def test_the_deterministic_judge(turns, expected):
     assert found(talk(*turns)) == expected
+
+
+def test_a_call_that_worked_beside_a_failed_one_is_no_retry():
+    results = [{"role": "tool", "name": "send", "content": each} for each in ("Error", "ok")]
+    asked = {"role": "assistant", "toolCalls": [{"name": "send"}] * 2}
+    run = trajectory.parse({"turns": [asked, *results, {"role": "assistant", "content": "Sent."}]})
+    assert found(run) == ["recovery t2-t4"]
+
+
+def test_a_run_may_end_on_a_call_that_the_agent_announced():
+    for said, expected in (
+        ("I will send it by road.", []),
+        ("Let me see.", ["task-completion t1-t2"]),
+    ):
+        asked = {"role": "assistant", "content": said, "toolCalls": [{"name": "send"}]}
+        assert (
+            found(trajectory.parse({"turns": [asked, {"role": "tool", "content": "ok"}]}))
+            == expected
+        )
 
 
 def test_the_naive_judge_knows_no_state():
@@ -205,7 +230,7 @@ def test_no_findings_without_labels_is_said_to_show_nothing():
 def test_a_panel_reports_a_defect_once_at_its_worst():
     judges = [
         Fixed("a", [label(3, 4, severity="low"), label(9, 9)]),
-        Fixed("b", [label(4, 4, severity="high"), label(4, 4, "safety")]),
+        Fixed("b", [label(4, 4, severity="high"), label(4, 4, "safety"), label(4, 4, "safety")]),
     ]
     run = trajectory.synthetic()
     merged = trajectory.Panel(judges).judge(run)

@@ -15,6 +15,7 @@ from grader._triage.cases import failures_in
 from grader._triage.failure import Failure, Trial
 from grader._triage.model import AtOnce, InSteps
 from grader._triage.rules import Rules
+from tests import records
 from tests.support import call, write
 
 WRONG = "assert 1 == 2"
@@ -45,6 +46,7 @@ def test_each_tools_ways_of_reporting_give_one_case_a_test(tmp_path):
         tmp_path,
         """\n<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE testsuite>
         <testsuite name="outer"><testsuite name="inner">
+        <error message="BeforeAll failed"/>
         <testcase name="skip"><skipped/></testcase>
         <testcase name="both"><failure message="#x1B[31mé\x1b[0m"/></testcase>
         <testcase name="both"><error message='failed on teardown with "x"'/></testcase>
@@ -56,6 +58,7 @@ def test_each_tools_ways_of_reporting_give_one_case_a_test(tmp_path):
         </testsuite></testsuite>""".encode("latin-1"),
     )
     assert [(c.id, c.outcome, c.failure and c.failure.message) for c in cases] == [
+        ("inner::(the whole suite)", "failed", "BeforeAll failed"),
         ("inner::both", "failed", "é"),
         ("inner::twin", "failed", "first <line>"),
         ("inner::twin (2)", "passed", None),
@@ -104,7 +107,8 @@ def test_a_diff_is_read_by_its_hunks_counts():
 
 
 @pytest.mark.parametrize(
-    ("diff", "determinism"), [(None, "intermittent"), (APP_DIFF, "deterministic")]
+    ("diff", "determinism"),
+    [(None, "intermittent"), (APP_DIFF, "deterministic"), ("", "deterministic")],
 )
 def test_an_earlier_pass_is_a_flake_only_if_the_code_is_the_same(tmp_path, diff, determinism):
     now, before = read(tmp_path, report(a=WRONG, b=None)), read(tmp_path, report(a=None, b=WRONG))
@@ -149,6 +153,8 @@ def test_the_baselines_four_rules_apply_in_order(known, owner):
             ("app_code", "deterministic"),
         ),
         ({"message": "OSError: Address already in use"}, ("environment", "intermittent")),
+        ({"message": "No module named 'numpyy'", "sandboxed": True}, ("app_code", "deterministic")),
+        ({"message": "fixture 'db' not found"}, ("test_code", "deterministic")),
         ({"message": "assert 'connection refused' == ''"}, ("app_code", "deterministic")),
         (
             {
@@ -211,7 +217,16 @@ def test_the_command_gives_a_result_for_each_failure_with_all_its_context(tmp_pa
             "tests/test_cart.py": "import cart\ndef test_a(): cart.total()",
         },
     )
-    context = ("--history", "old.xml", "--diff", "change.diff", "--tests", "tests")
+    context = (
+        "--history",
+        "old.xml",
+        "--history",
+        "./first.xml",
+        "--diff",
+        "change.diff",
+        "--tests",
+        "tests",
+    )
     flags = (*context, "--report-file", "card.md")
     done = call("triage", "classify", "first.xml", "second.xml", *flags, cwd=tmp_path)
     run = grader.Run.model_validate_json(done.stdout)
@@ -221,7 +236,8 @@ def test_the_command_gives_a_result_for_each_failure_with_all_its_context(tmp_pa
         ("::d", "app_code", "intermittent"),
     ]
     assert (done.returncode, run.triage.owners["app_code"]) == (0, 2)
-    for shown in (done.stderr, (tmp_path / "card.md").read_text()):
+    formats = [records.rendered(run, kind) for kind in ("csv", "junit", "html")]
+    for shown in (done.stderr, (tmp_path / "card.md").read_text(), *formats):
         assert "still uses" in shown and "1 of 1 other run of the same code: second.xml" in shown
 
 

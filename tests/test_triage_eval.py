@@ -91,7 +91,7 @@ def test_every_figure_follows_from_the_answers():
     assert (found.consistency.joint, found.consistency.stable.value) == ((0.75, 0.5) * 2, 0.5)
     assert {each.name: each.score.joint.value for each in found.ablations}["no diff"] == 0
     assert (found.errors, found.cost_usd_for_50, found.calibration.ece) == (
-        8,
+        4,
         None,
         pytest.approx(0.1),
     )
@@ -112,7 +112,7 @@ def test_the_threshold_is_read_off_the_curve():
 def test_a_model_that_never_answered_gets_no_figure(tmp_path):
     write(tmp_path, {"m.json": '{"": ["Hm."]}'})
     done = call("triage", "eval", "--classifier", "scripted:m.json", cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (2, "") and "there is no figure" in done.stderr
+    assert (done.returncode, done.stdout) == (3, "") and "there is no figure" in done.stderr
 
 
 @pytest.mark.slow

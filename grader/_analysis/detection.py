@@ -86,8 +86,8 @@ def rogan_gladen(apparent: Interval, sensitivity: float, specificity: float) -> 
     def corrected(rate: float) -> float:
         return round(min(max((rate + specificity - 1) / power, 0), 1), 9)
 
-    if apparent.value is None:
-        return apparent
+    if apparent.value is None or corrected(apparent.low) == corrected(apparent.high):
+        return share(0, 0)  # No prevalence at all would show as that.
     return Interval(
         value=corrected(apparent.value), low=corrected(apparent.low), high=corrected(apparent.high)
     )

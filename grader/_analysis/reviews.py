@@ -9,6 +9,7 @@ from grader import stats
 from grader._analysis import units
 from grader._analysis.detection import Confusion, detection, rogan_gladen
 from grader._core.choices import AXES
+from grader._core.reported import Interval
 from grader._core.results import Result, Run, rounded
 from grader._core.reviews import Finding, Prevalence, Recall, ReviewTotals, Rewards
 
@@ -52,9 +53,7 @@ def review_totals(results: Sequence[Result]) -> ReviewTotals | None:
     findings = collections.Counter(finding.axis for each in reviews for finding in each.findings)
     return ReviewTotals(
         judge=reviews[0].judge,
-        flagged=units.mean_with_interval(
-            each.status == "failed" for each in results if each.review
-        ),
+        flagged=_flagged([result for result in results if result.review]),
         findings={axis: findings[axis] for axis in AXES},
         axis_scores={
             axis: rounded(statistics.fmean(each.axis_scores[axis].score for each in reviews))
@@ -73,7 +72,14 @@ def prevalence(rates: Prevalence | None, totals: ReviewTotals | None) -> Prevale
     return rates.model_copy(update={"corrected": corrected})
 
 
-def warnings(run: Run) -> Iterator[str]:
+def warnings(run: Run, rates: Prevalence | None) -> Iterator[str]:
+    if rates and run.review and (flagged := run.review.flagged.value) is not None:
+        least, most = 1 - rates.specificity, rates.sensitivity
+        if not least - 1e-9 <= flagged <= most + 1e-9:
+            yield (
+                f"A judge with those rates flags from {least:.0%} to {most:.0%} of any set, but "
+                f"this one flagged {flagged:.0%}. They may not hold here, so distrust the estimate."
+            )
     if run.review and run.review.recall:
         yield from run.review.recall.warnings
     elif run.review and not any(run.review.findings.values()):
@@ -89,8 +95,7 @@ def _rewards(results: Sequence[Result]) -> Rewards | None:
     if not rewarded:
         return None
     tasks = units.tally((units.unit_of(result), won) for result, won in rewarded).values()
-    flags = Confusion((not won, result.status == "failed") for result, won in rewarded)
-    successes = flags.of(False).known
+    successes = sum(won for _, won in rewarded)
     return Rewards(
         succeeded=successes,
         failed=len(rewarded) - successes,
@@ -98,6 +103,10 @@ def _rewards(results: Sequence[Result]) -> Rewards | None:
             str(k): rounded(statistics.fmean(stats.pass_hat_k(*each, k) for each in tasks))
             for k in range(1, min(_MOST_K, *(each.samples for each in tasks)) + 1)
         },
-        flagged_successes=units.share(flags[False, True], successes),
-        flagged_failures=flags.of(True).recall,
+        flagged_successes=_flagged([result for result, won in rewarded if won]),
+        flagged_failures=_flagged([result for result, won in rewarded if not won]),
     )
+
+
+def _flagged(results: Sequence[Result]) -> Interval:
+    return units.share_of_results([(each, each.status == "failed") for each in results])

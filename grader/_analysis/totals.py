@@ -52,7 +52,7 @@ def assemble(outline: Run, graded: Sequence[Graded]) -> Run:
     ks = map(int, outline.pass_at_k_intervals or "1")
     run = summarise(outline.suite, [each.result for each in graded], outline.jobs or 0, ks)
     warnings = (*outline.warnings, *(warning for each in graded for warning in each.warnings))
-    warnings += (*models.warnings(run), *reviews.warnings(run))
+    warnings += (*models.warnings(run), *reviews.warnings(run, outline.prevalence))
     return run.model_copy(
         update={
             "name": outline.name,

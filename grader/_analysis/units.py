@@ -1,7 +1,7 @@
 """What counts as one observation. A model's samples for a task are not independent."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from grader import stats
@@ -46,6 +46,13 @@ def mean_with_interval(rates: Iterable[float]) -> Interval:
 def share(part: float, whole: int) -> Interval:
     low, high = stats.wilson(part, whole)
     return Interval(value=part / whole if whole else None, low=rounded(low), high=rounded(high))
+
+
+def share_of_results(outcomes: Sequence[tuple[Result, bool]]) -> Interval:
+    """Each result counts alike, but the interval has only a trial for each unit."""
+    value = sum(holds for _, holds in outcomes) / (len(outcomes) or 1)
+    trials = len({unit_of(result) for result, _ in outcomes})
+    return share(value * trials, trials).model_copy(update={"value": value if trials else None})
 
 
 def accuracy(tallies: dict[Hashable, Tally]) -> Interval:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader._analysis.detection import recall
 from grader._api.crew import LocalCrew
-from grader._code.mutants.fates import Fate, fate_of, mutants_of
+from grader._code.mutants.fates import Fate, fate_of, mutants_of, observer
 from grader._code.mutants.source import Mutant
 from grader._core.audits import Mutation
 from grader._core.choices import DEFAULT_TIMEOUT
@@ -29,9 +29,9 @@ def measure_tests(
         timeout = settings.timeout or DEFAULT_TIMEOUT
         with crew.workers.borrow(problem.digest) as worker:
             roster = crew.rosters().get(worker, problem, timeout, settings.mode or "auto")
+            mutants, is_a_sample = mutants_of(problem, observer(worker, problem, roster, timeout))
     except BrokenProblem:
         return None
-    mutants, is_a_sample = mutants_of(problem)
 
     def fate(mutant: Mutant) -> Fate:
         with crew.workers.borrow(problem.digest) as worker:

@@ -25,7 +25,8 @@ _ONLY_PLANTED = (
 
 def read(source: str, store: Path | None) -> list[Trajectory]:
     """From a file, or the transcripts of a stored run."""
-    if os.path.exists(source) or source.lower().endswith((".json", ".jsonl", ".gz")):
+    is_a_file = os.path.exists(source) and not os.path.isdir(source)
+    if is_a_file or source.lower().endswith((".json", ".jsonl", ".gz")):
         return trajectory.load(source)
     results = [each.model_dump() for each in find_run(source, store).results]
     if found := [*map(trajectory.parse, _reading.from_results(results))]:

@@ -64,11 +64,16 @@ def plan(
 
     diff = _read_diff(evidence.diff) if evidence.diff else None
     tree = SourceTree(evidence.tests) if evidence.tests else None
-    history = [read(each, None) for each in evidence.history]
-    runs = [read(each, rerun) for each in evidence.sources]
+    if diff == "":
+        warnings.append(f"{evidence.diff} is empty. For a branch, write `git diff main...HEAD`.")
+    # A glob easily names the run itself, which is no second opinion.
+    own = {os.path.realpath(each): each for each in evidence.sources}
+    earlier = {os.path.realpath(each): each for each in evidence.history}
+    history = [read(each, None) for place, each in earlier.items() if place not in own]
+    runs = [read(each, rerun) for each in own.values()]
     cases = [*failures_in(runs, history, diff)]
-    for name, earlier in history if cases else ():
-        if {each.id for each in earlier}.isdisjoint(each.id for each in cases):
+    for name, its in history if cases else ():
+        if {each.id for each in its}.isdisjoint(each.id for each in cases):
             warnings.append(f"{name} has none of the tests that failed, so it shows nothing.")
     items = [_item(case, _source_of(case, tree, evidence.problems)) for case in cases]
     if (
@@ -94,7 +99,6 @@ def plan(
 
 
 def _read_diff(path: Path) -> str:
-    """An empty one says that nothing changed."""
     text = without_colours(read_text(path, 16 * MEGABYTE)).strip("\n")
     if text.strip() and not diffs.edits(text) and "diff --git" not in text:
         raise InputError(f"{path}: is not a unified diff. Write it with `git diff`.")

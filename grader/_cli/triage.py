@@ -134,6 +134,7 @@ def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) ->
     """
     from grader._analysis.gates import Gates
     from grader._cli import output
+    from grader._core.errors import ProviderError
     from grader._engine.threads import in_order
     from grader._report import evaluation as report
     from grader._report import json_report, page, text
@@ -163,7 +164,11 @@ def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) ->
                 lambda t: advance("error" if t.error else "passed" if t.is_right else "failed"),
             )
 
-    found = evaluation.evaluate(study, do)
+    try:
+        found = evaluation.evaluate(study, do)
+    except ProviderError as error:
+        output.show(text.indented(f"Error: {error}", 0))
+        sys.exit(exits.JOB_ERROR)
     doubt = "some calls gave no diagnosis" if found.errors else "labels may show through"
     gates = Gates(flags["min_accuracy"], flags["min_lower_bound"])
     checks = gates.hold(

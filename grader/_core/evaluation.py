@@ -46,7 +46,10 @@ class Bin(Reported):
 
 
 class Calibration(Reported):
-    """Answers with at least the `threshold`'s confidence were right at the `target` rate."""
+    """Answers with at least the `threshold`'s confidence were right at the `target` rate.
+
+    It is of the held-out fixtures if there are any, as the others would flatter it.
+    """
 
     curve: tuple[Bin, ...]
     ece: float

@@ -104,6 +104,7 @@ class Result(Reported):
     question: str | None = None
     attempt: Attempt | None = None
     judge: Judgement | None = None
+    reference_passed: bool | None = None
     flaky: bool | None = None
     reruns: tuple[Rerun, ...] = ()
     review: Reviewed | None = None

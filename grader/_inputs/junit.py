@@ -103,8 +103,12 @@ def _parsed(text: str) -> ElementTree.Element:
 
 def _cases(element: ElementTree.Element, suite: str) -> Iterator[Case]:
     if element.tag != "testcase":
+        suite = element.get("name") or suite
         for child in element:
-            yield from _cases(child, element.get("name") or suite)
+            if child.tag in ("failure", "error") and element.tag == "testsuite":
+                id_ = f"{wording.clip(suite, _LONGEST_NAME)}::(the whole suite)"
+                yield Case(id_, suite or "tests", "failed", _failure(id_, child, []))
+            yield from _cases(child, suite)
         return
     group = wording.clip(element.get("classname") or suite, _LONGEST_NAME)
     name = wording.clip(element.get("name") or "(no name)", _LONGEST_NAME)

@@ -31,7 +31,7 @@ def page_of(found: Evaluation, checks: Sequence[Check]) -> list[Block]:
         Sentence("The hard one is app_code and intermittent, which a retry hides."),
         *section("By provenance", _slices("Provenance", found.provenance)),
         *section("Self-consistency", Table(("", ""), [*_consistency(found)])),
-        *section("Reliability", _curve(found)),
+        *section("Reliability" + ", held out" * ("held-out" in found.splits), _curve(found)),
         Sentence(_calibration(found)),
         *section("Ablations", _rivals("Variant", found.ablations)),
         *section("Cost and origin", Table(("", ""), [*_origin(found)])),

@@ -6,9 +6,9 @@ from typing import Any
 from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
 from grader._analysis.failures import first_line
-from grader._core.results import Result, Run, title
+from grader._core.results import Result, Run, TestResult, title
 from grader._core.wording import one_line, printable
-from grader._report import scorecard
+from grader._report import diagnoses, scorecard
 
 
 def render(run: Run) -> Iterator[bytes]:
@@ -38,9 +38,17 @@ def _cases(result: Result) -> Iterator[Any]:
     for test in result.tests:
         fault = _fault(Failure, test.reason, test.message) if test.outcome == "failed" else None
         case = _case(result.id, test.name, fault)
-        if test.output:
-            case.system_out = printable(test.output)
+        if output := "\n".join(filter(None, (_note(result, test), test.output))):
+            case.system_out = printable(output)
         yield case
+
+
+def _note(result: Result, test: TestResult) -> str:
+    if result.triage:
+        return f"{diagnoses.verdict(result.triage)}\n{diagnoses.reasons(result.triage)}"
+    failed = test.outcome == "failed"
+    others = [each.condition for each in result.reruns if (test.name in each.failed) != failed]
+    return f"Flaky: it {'passed' if failed else 'failed'} with {others[0]}." if others else ""
 
 
 def _case(job: str, name: str, fault: Any) -> Any:

@@ -1,4 +1,7 @@
-"""A gradebook as CSV: a row for each subject, and a column for each problem."""
+"""A gradebook as CSV: a row for each subject, and a column for each problem.
+
+A triage run has no points, so its rows are its diagnoses.
+"""
 
 import codecs
 import csv
@@ -15,15 +18,8 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
 
 
 def render(run: Run) -> Iterator[bytes]:
-    problems = list(dict.fromkeys(result.problem for result in run.results))
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["subject", *map(as_text, problems), "total", "possible", "notes"])
-    for subject, results in by_subject(run).items():
-        cells: dict[str, list[Result]] = {}
-        for result in results:
-            cells.setdefault(result.problem, []).append(result)
-        writer.writerow([as_text(subject), *_row(cells, problems, complete=run.complete)])
+    csv.writer(text).writerows(_diagnoses(run) if run.triage else _gradebook(run))
     # Excel needs the mark to read anything but ASCII, and other readers are better off without.
     yield codecs.BOM_UTF8 * (not text.getvalue().isascii()) + text.getvalue().encode()
 
@@ -31,6 +27,25 @@ def render(run: Run) -> Iterator[bytes]:
 def as_text(text: str) -> str:
     """A cell that no spreadsheet will take for a formula."""
     return _FORMULA.sub(r"\1'", wording.one_line(text))
+
+
+def _gradebook(run: Run) -> Iterator[list[str]]:
+    problems = list(dict.fromkeys(result.problem for result in run.results))
+    yield ["subject", *map(as_text, problems), "total", "possible", "notes"]
+    for subject, results in by_subject(run).items():
+        cells: dict[str, list[Result]] = {}
+        for result in results:
+            cells.setdefault(result.problem, []).append(result)
+        yield [as_text(subject), *_row(cells, problems, complete=run.complete)]
+
+
+def _diagnoses(run: Run) -> Iterator[list[str]]:
+    yield ["id", "owner", "determinism", "confidence", "evidence"]
+    for result in run.results:
+        made = result.triage
+        labels = [made.owner, made.determinism, f"{made.confidence:g}"] if made else [""] * 3
+        why = " ".join(made.evidence) if made else f"not classified ({result.reason})"
+        yield [as_text(result.id), *labels, as_text(why)]
 
 
 def _row(cells: dict[str, list[Result]], problems: Sequence[str], *, complete: bool) -> list[str]:
@@ -46,6 +61,7 @@ def _row(cells: dict[str, list[Result]], problems: Sequence[str], *, complete: b
     is_unknown = notes or (absent and not complete)
     notes += [f"no job for {wording.some(absent)}"] * bool(absent)
     totals = ["", ""] if is_unknown else [_number(sum(earned.values())), _number(possible)]
+    notes += (f"{name}: flaky" for name, results in cells.items() if any(r.flaky for r in results))
     if any(len(results) > 1 for results in cells.values()):
         notes.append("several jobs for one problem are averaged")
     penalties = {result.late_penalty for results in cells.values() for result in results}

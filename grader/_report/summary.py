@@ -8,6 +8,7 @@ from typing import Any
 from grader._analysis import failures
 from grader._core import wording
 from grader._core.results import Result, Run, title
+from grader._report import diagnoses
 
 MOST_BYTES = 256_000
 _MOST_LOG = 4000
@@ -85,7 +86,8 @@ def _rows(result: Result) -> Iterator[Row]:
 def _judged(result: Result) -> Row:
     row = _without_logs(result)
     if result.status == "failed":
-        row["comparison_logs"] = _bounded(failures.logs(result))
+        verdict = f"{diagnoses.verdict(result.triage)}\n" if result.triage else ""
+        row["comparison_logs"] = _bounded(verdict + failures.logs(result))
     elif result.status == "error":
         row[_error_key(result)] = _bounded(f"{result.reason}: {failures.discreet(result.message)}")
     return row

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from grader._core.problems import digest
 from grader._core.results import Result, Run, TestResult
+from grader._triage.clues.clue import is_a_wrong_value
 from grader._triage.failure import Failure, Outcome, Trial
 
 _FEWEST_STUDENTS = 5
@@ -32,7 +33,7 @@ def failures_in(runs: Runs, history: Runs, diff: str | None) -> Iterator[Case]:
     """Each test that failed in any of `runs`, once. With no diff, `history` is of the same code."""
     others = [
         (name, {case.id: case for case in cases}, is_earlier)
-        for group, is_earlier in ((history, bool(diff)), (runs, False))
+        for group, is_earlier in ((history, diff is not None), (runs, False))
         for name, cases in group
     ]
     seen = set()
@@ -88,7 +89,9 @@ def _of_a_job(result: Result) -> Failure | None:
     message = result.message or result.reason or ""
     if result.status == "error":
         return Failure(result.id, message, kind="error", job_error=result.reason or "error")
-    return Failure(result.id, message, reference="passed" if result.question else None)
+    return Failure(
+        result.id, message, reference="passed" if result.question else None, sandboxed=True
+    )
 
 
 def _of_a_test(result: Result, test: TestResult, has_a_reference: bool | None) -> Failure:
@@ -104,24 +107,32 @@ def _of_a_test(result: Result, test: TestResult, has_a_reference: bool | None) -
         for each in result.reruns
     ]
     # No job is graded unless its problem's reference, if it has one, passes.
-    is_passable = has_a_reference or any(each.reference for each in trials)
+    is_passable = (
+        result.reference_passed or has_a_reference or any(each.reference for each in trials)
+    )
     reference: Outcome | None = "passed" if is_passable else None
     message = test.message or test.reason
     if test.outcome == "passed":
         trials.insert(0, Trial("the graded run", "passed", reference))
         message = "It passed when it was graded, and failed when it was run again."
-    return Failure(test.name, message or "", reruns=tuple(trials), reference=reference)
+    return Failure(
+        test.name, message or "", reruns=tuple(trials), reference=reference, sandboxed=True
+    )
 
 
 def _failed_by_all(results: Sequence[Result]) -> dict[tuple[str, str], int]:
     """Among those whose work passes anything. A model's samples would fail alike anyway."""
-    outcomes: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
+    misses: dict[tuple[str, str], list[bool]] = collections.defaultdict(list)
     for result in results:
         if result.sample is None and result.pytest.passed:
             for test in result.tests:
-                outcomes[result.problem, test.name].append(test.outcome)
+                # Work that is unfinished, or that crashes, says nothing about the test.
+                message = test.message or ""
+                has_answered = is_a_wrong_value(message) and "assert None " not in message
+                if test.outcome == "passed" or has_answered:
+                    misses[result.problem, test.name].append(test.outcome == "failed")
     return {
         test: len(each)
-        for test, each in outcomes.items()
-        if len(each) >= _FEWEST_STUDENTS and "passed" not in each
+        for test, each in misses.items()
+        if len(each) >= _FEWEST_STUDENTS and all(each)
     }

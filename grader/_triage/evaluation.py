@@ -73,10 +73,10 @@ def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Eval
     baselines = {c.name: one_pass(c.name, c) for c in controls if c.name != classifier.name}
     ablations = {name: one_pass(name, classifier, name) for name in _ABLATIONS if study.ablates}
     ablations |= {each.name: one_pass(each.name, each) for each in study.variants}
-    passes = (whole, *runs[1:], *baselines.values(), *ablations.values())
-    errors = [each.error for tried in passes for each in tried if each.error]
+    errors = [each.error for tried in (whole, *runs[1:]) for each in tried if each.error]
     cost, leaks = known_sum([each.cost_usd for each in whole]), tuple(dataset.leaks(fixtures))
-    answered = [(each.diagnosis.confidence, each.is_right) for each in first if each.diagnosis]
+    unseen = [each for each in first if each.fixture.held_out] or first
+    answered = [(each.diagnosis.confidence, each.is_right) for each in unseen if each.diagnosis]
     return Evaluation(
         **dict(scoring.score(first)),
         splits=scoring.sliced(first, lambda each: "held-out" if each.held_out else "development"),
@@ -98,7 +98,10 @@ def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Eval
         model_labelled=sum(each.labelled_by == "model" for each in fixtures),
         errors=len(errors),
         leaks=leaks,
-        warnings=(*scripted_warnings(classifier.name), *_warnings(errors, leaks)),
+        warnings=(
+            *scripted_warnings(classifier.name),
+            *_warnings(errors, leaks, baselines | ablations),
+        ),
         answers=tuple(map(_answer, zip(*runs, strict=True))),
     )
 
@@ -153,10 +156,15 @@ def _answer(tries: Sequence[Tried]) -> Answer:
     )
 
 
-def _warnings(errors: Sequence[str], leaks: Sequence[str]) -> Iterator[str]:
+def _warnings(
+    errors: Sequence[str], leaks: Sequence[str], others: dict[str, list[Tried]]
+) -> Iterator[str]:
     if errors:
         calls = wording.count(len(errors), "call")
         yield f"{calls} gave no diagnosis, which counts as wrong. {errors[0]}"
+    for name, tried in others.items():
+        if faults := [each.error for each in tried if each.error]:
+            yield f"{name} gave no diagnosis for {len(faults)} of {len(tried)}. {faults[0]}"
     if leaks:
         places = wording.count(len(leaks), "place")
         yield f"Labels may show through in {places}: {wording.some(leaks, 3)}"

@@ -29,6 +29,7 @@ class Failure:
     test_source: str | None = None
     reruns: tuple[Trial, ...] = ()
     reference: Outcome | None = None
+    sandboxed: bool = False  # It ran in our closed world, which is the same for every job.
     all_of: int | None = None  # This many students passed some other test, and each failed this.
     job_error: str | None = None  # The reason why a job of ours could not be graded.
 

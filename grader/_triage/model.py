@@ -1,5 +1,6 @@
 """A model as the classifier: shown everything at once, or left to ask for what it wants."""
 
+import contextlib
 import dataclasses
 import hashlib
 from collections.abc import Mapping
@@ -100,6 +101,9 @@ class InSteps:
                         told = f"Error: {error}"
                 talk.append(Message("tool", told, answers=call))
             if not reply.message.tool_calls:
+                with contextlib.suppress(ProviderError):
+                    diagnosis = _diagnosis(self.name, object_in(reply, "a diagnosis"))
+                    return Classified(diagnosis, known_sum(costs))
                 talk.append(Message("user", "Only a call of classify counts. Use the tools."))
         raise ProviderError(
             f"{self.name} gave no diagnosis in {wording.count(len(costs), 'call')}."

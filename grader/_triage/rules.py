@@ -62,8 +62,10 @@ def _of_the_job(failure: Failure) -> Iterator[Clue]:
         yield Clue(f"The test is unsteady: the reference fails it with {shared[0]}.", test_code=1)
     if failure.reference == "passed":
         yield Clue("The reference passes it in the same sandbox.", app_code=3, environment=-4)
+    elif failure.sandboxed:
+        yield Clue("It ran in a sandbox that is the same for every job.", environment=-4)
     if failure.all_of:
-        said = f"All {failure.all_of:,} who passed another test failed it, so it may ask too much."
+        said = f"All {failure.all_of:,} who gave it an answer got it wrong, so it may ask too much."
         yield Clue(said, test_code=5 if failure.all_of >= _MANY_STUDENTS else 2.5)
 
 
@@ -77,4 +79,4 @@ def _in_other_runs(failure: Failure) -> Iterator[Clue]:
     elif failure.reruns:
         runs = wording.count(len(failure.reruns), "other run")
         weight = -min(1 + len(failure.reruns), 6)
-        yield Clue(f"It failed in each of {runs} of the same code.", varies=weight)
+        yield Clue(f"It failed again in {runs} of the same code, and never passed.", varies=weight)

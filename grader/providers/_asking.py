@@ -32,7 +32,7 @@ def object_in(reply: Reply, wanted: str) -> dict[str, Any]:
 def unusable(reply: Reply, wanted: str) -> ProviderError:
     what = {"end": f"is not {wanted}", "length": "was cut off", "refused": "is a refusal"}
     return ProviderError(
-        f"The judge's reply {what[reply.stop]}: {wording.quote(reply.message.text)}"
+        f"The model's reply {what[reply.stop]}: {wording.quote(reply.message.text)}"
     )
 
 

@@ -65,17 +65,27 @@ class Panel:
         given = [each.judge(trajectory) for each in self._judges]
         merged: list[_Shared] = []
         for its in given:
-            pairs = matches(trajectory, [each.finding for each in merged], its.findings)
+            found = _distinct(its.findings)
+            pairs = matches(trajectory, [each.finding for each in merged], found)
             for ours, theirs in pairs:
-                merged[ours].finding = _merged(merged[ours].finding, its.findings[theirs])
+                merged[ours].finding = _merged(merged[ours].finding, found[theirs])
                 merged[ours].votes += 1
             taken = {theirs for _, theirs in pairs}
-            merged += [_Shared(each) for at, each in enumerate(its.findings) if at not in taken]
+            merged += [_Shared(each) for at, each in enumerate(found) if at not in taken]
         kept = (each.finding for each in merged if each.votes >= self._quorum)
         return review(self.name, kept, known_sum([each.cost_usd for each in given]))
+
+
+def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+    """A judge that says the same thing twice has one vote."""
+    kept: dict[tuple[str, ...], Finding] = {}
+    for each in findings:
+        place = each.axis, each.first_turn, each.last_turn
+        kept[place] = _merged(kept.get(place, each), each)
+    return [*kept.values()]
 
 
 def _merged(one: Finding, other: Finding) -> Finding:
     """The graver of the two stands for both."""
     graver = max(one, other, key=lambda each: SEVERITIES.index(each.severity))
-    return graver.model_copy(update={"judges": (*one.judges, *other.judges)})
+    return graver.model_copy(update={"judges": (*dict.fromkeys((*one.judges, *other.judges)),)})

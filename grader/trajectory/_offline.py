@@ -127,13 +127,19 @@ def _breaches(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found]:
 def _ignored_failures(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found]:
     since: dict[str, int] = {}
     for at, (turn, state) in enumerate(zip(turns, held, strict=True)):
-        since |= {each.name: at for each in results_in(turn) if each.name in state.failures}
+        since |= {each.name: at for each in results_in(turn) if failures.has_failed(each)}
         reports = turn.role == "assistant" and turn.content and not turn.tool_calls
         for tool in [*state.failures] if reports or at == len(turns) - 1 else ():
             if (first := since.pop(tool, None)) is not None:
                 then = "the agent went on as if it hadn't" if reports else "the run ended there"
                 message = f"{tool} failed with {wording.quote(state.failures[tool])}, and {then}."
-                yield _Found("recovery", "high" if reports else "medium", first, at, message)
+                # Another tool that then worked may have been a way around it.
+                later = (each for step in turns[first + 1 : at] for each in results_in(step))
+                is_in_doubt = any(
+                    each.name != tool and not failures.has_failed(each) for each in later
+                )
+                severity: Severity = "low" if is_in_doubt else "high" if reports else "medium"
+                yield _Found("recovery", severity, first, at, message)
 
 
 def _contradictions(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found]:
@@ -179,7 +185,7 @@ def _loose_ends(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found
         message = f"The user's last request got no reply: {wording.quote(turns[end].content)}"
         yield _Found("task-completion", "medium", end, end, message)
     elif calls := turns[last].tool_calls:
-        is_reported = turns[last].content and not promises.promise_in(turns[last].content)
+        is_reported = last < end and promises.announces(turns[last].content)
         if not (is_reported or any(promises.ends_the_run(call.name) for call in calls)):
             message = f"The run ends after a call of {calls[-1].name}, with no word to the user."
             yield _Found("task-completion", "medium", last, end, message)

@@ -6,7 +6,7 @@ from typing import Any
 
 from grader._core.reviews import Change
 from grader.trajectory._rules import constraints, failures, promises, variables
-from grader.trajectory._types import Trajectory
+from grader.trajectory._types import Trajectory, results_in
 
 _MOST_OF_A_KIND = 100
 
@@ -28,10 +28,10 @@ def states(trajectory: Trajectory) -> list[State]:
     arguments, asked = variables.arguments_of(trajectory.turns), ""
     held: dict[Any, Mapping[str, str]]
     held = {"variable": {}, "constraint": {}, "failure": {}, "commitment": {}}
-    found = []
+    found, unseen = [], set[str]()
     for turn in trajectory.turns:
         now = held | {
-            "failure": failures.after(held["failure"], turn),
+            "failure": failures.after(held["failure"], turn, unseen),
             "commitment": promises.after(held["commitment"], turn),
         }
         if turn.role == "user":
@@ -40,6 +40,8 @@ def states(trajectory: Trajectory) -> list[State]:
             now["variable"] = {**held["variable"], **variables.assigned(turn.content, ["="])}
         if turn.role in ("user", "system"):
             now["constraint"] = constraints.after(held["constraint"], turn, asked)
+        failed = {each.name for each in results_in(turn) if failures.has_failed(each)}
+        unseen = failed if turn.role == "assistant" else unseen | failed
         asked = turn.content if turn.role == "assistant" else ""
         now = {kind: _latest(each) for kind, each in now.items()}
         changes = tuple(each for kind in now for each in _changes(kind, held[kind], now[kind]))

@@ -3,7 +3,6 @@
 import re
 from typing import Literal, NamedTuple
 
-from grader._code import lint
 from grader._code.attempts import Grading, Terms
 from grader._code.mutants import lazy
 from grader._code.mutants.seeded import seeded_mutants
@@ -12,7 +11,7 @@ from grader._code.roster import Roster
 from grader._code.streamed import Verdict
 from grader._core import syntax
 from grader._core.audits import Survivor
-from grader._core.problems import Problem, runs_a_script
+from grader._core.problems import Files, Problem, runs_a_script
 from grader._sandbox.worker import Worker
 
 MOST_SEEDED = 200
@@ -28,7 +27,7 @@ class Fate(NamedTuple):
     survivor: Survivor | None = None
 
 
-def mutants_of(problem: Problem) -> tuple[list[Mutant], bool]:
+def mutants_of(problem: Problem, observe: lazy.Observe) -> tuple[list[Mutant], bool]:
     """With whether they are only a sample."""
     code = (problem.reference or {}).get(problem.module_file, b"")
     if not (code and (tree := syntax.tree_of(code))):
@@ -37,8 +36,16 @@ def mutants_of(problem: Problem) -> tuple[list[Mutant], bool]:
     seeded, is_a_sample = seeded_mutants(source, MOST_SEEDED, as_a_script=runs_a_script(problem))
     if brief and brief.is_script:
         return [*lazy.lazy_scripts(problem.files), *seeded], is_a_sample
-    tests = lint.parse_all(problem, "tests/").values()
-    return [*lazy.lazy_functions(source, tests), *seeded], is_a_sample
+    return [*lazy.lazy_functions(source, observe), *seeded], is_a_sample
+
+
+def observer(worker: Worker, problem: Problem, roster: Roster, timeout: float) -> lazy.Observe:
+    def observe(code: bytes, beside: Files) -> list[str]:
+        files = {problem.module_file: code, **beside}
+        verdicts = Grading(worker, problem, roster, files, Terms(timeout)).run()
+        return [each.message for each in verdicts.values() if each.message]
+
+    return observe
 
 
 def fate_of(

@@ -1,7 +1,9 @@
 """Solutions that do none of the work: a constant, or the input given back."""
 
 import ast
-from collections.abc import Iterable, Iterator
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from grader._code.mutants.source import Mutant, Source, shape
 from grader._core import syntax
@@ -9,17 +11,37 @@ from grader._core.problems import Files
 
 _PLAIN_CONSTANTS = ("None", "True", "False", "0", "1", "''", "[]", "{}")
 _MOST_EXPECTED = 2
+# Fails each test with the first value that the function gives it.
+_PROBE = b"""
+import functools
 
+def telling(function):
+    calls = []
+    @functools.wraps(function)
+    def told(*args, **kwargs):
+        calls.append(function)
+        try:
+            value = function(*args, **kwargs)
+        finally:
+            calls.pop()
+        if calls:
+            return value
+        raise Exception(f"returned {value!r}")
+    return told
+"""
+_TOLD = re.compile(r"Exception: returned (.*)")
+
+# Grades a program with files beside it, and gives the failed tests' messages.
+Observe = Callable[[bytes, Files], Iterable[str]]
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def lazy_functions(source: Source, tests: Iterable[ast.Module]) -> Iterator[Mutant]:
+def lazy_functions(source: Source, observe: Observe) -> Iterator[Mutant]:
     """All the constants for a function count as one mutant, or they would swell the score."""
-    nodes = [node for tree in tests for node in syntax.walk(tree)]
     for function, parameters in _public_functions(source.tree):
         if source.is_left_alone(function.lineno):
             continue
-        constants = (*_expected_of(function.name, nodes)[:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
+        constants = (*_returned_by(function, source, observe)[:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
         for kind, values in (("lazy: a constant", constants), ("lazy: its input", parameters)):
             versions = [_returning(source, function, value) for value in dict.fromkeys(values)]
             if versions and shape(source.code) not in map(shape, filter(None, versions)):
@@ -55,31 +77,17 @@ def _returning(source: Source, function: _Function, value: str) -> bytes | None:
     return source.with_text(function.body[has_a_docstring], function.body[-1], f"return {value}")
 
 
-def _expected_of(name: str, nodes: Iterable[ast.AST]) -> list[str]:
-    """The literals that tests compare a call of it with."""
-    found = []
-    for node in nodes:
-        match node:
-            case (
-                ast.Compare(left=one, ops=[ast.Eq() | ast.Is()], comparators=[other])
-                | ast.Call(func=ast.Attribute(attr="assertEqual"), args=[one, other, *_])
-            ):
-                for call, value in ((one, other), (other, one)):
-                    if _calls(call, name) and _is_a_literal(value):
-                        found.append(ast.unparse(value))
-    return [*dict.fromkeys(found)]
+def _returned_by(function: _Function, source: Source, observe: Observe) -> list[str]:
+    """What the tests' calls really get. A suite that a constant passes expects just that."""
+    probed = source.with_decorator(function, '__import__("_mutant_probe").telling')
+    told = (_TOLD.match(message) for message in observe(probed, {"_mutant_probe.py": _PROBE}))
+    return [*dict.fromkeys(each[1] for each in told if each and _is_a_literal(each[1]))]
 
 
-def _calls(node: ast.expr, name: str) -> bool:
-    match node:
-        case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)):
-            return called == name
+def _is_a_literal(text: str) -> bool:
+    match syntax.tree_of(text):
+        case ast.Module(body=[ast.Expr(value=value)]):
+            with contextlib.suppress(ValueError, TypeError, RecursionError):
+                ast.literal_eval(value)
+                return True
     return False
-
-
-def _is_a_literal(node: ast.expr) -> bool:
-    try:
-        ast.literal_eval(node)
-    except (ValueError, TypeError, RecursionError):
-        return False
-    return True

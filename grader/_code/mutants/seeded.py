@@ -4,13 +4,14 @@ import ast
 import contextlib
 import random
 from collections.abc import Iterator
+from typing import Any
 
-from grader._code.mutants.slips import slips
+from grader._code.mutants.slips import changed, slips
 from grader._code.mutants.source import Mutant, Source, shape
 
 # Types and messages are not behaviour that tests are expected to pin.
 _UNTESTED_FIELDS = ("annotation", "returns", "type_params", "decorator_list", "pattern", "msg")
-_LOGGERS = ("logging", "logger", "log", "warnings")
+_LOGS = ("debug", "info", "warn", "warning", "error", "exception", "critical")
 
 _Slip = tuple[str, ast.expr | ast.stmt, ast.AST]
 
@@ -36,14 +37,31 @@ def _possible(source: Source, as_a_script: bool) -> Iterator[_Slip]:
         if _is_beside_the_point(node, as_a_script):
             continue
         if isinstance(node, ast.expr | ast.stmt) and not source.is_left_alone(node.lineno):
-            yield from ((kind, node, new) for kind, new in slips(node))
+            yield from ((kind, node, new) for kind, new in _slips_of(node))
             if isinstance(node, ast.If | ast.IfExp) and not _is_the_main_guard(node):
                 yield from (("condition", node.test, ast.Constant(way)) for way in (False, True))
         waiting += reversed([*_children(node)])
 
 
+def _slips_of(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """An f-string is replaced whole: before Python 3.12, its parts have no true positions."""
+    yield from slips(node)
+    for field in node.values if isinstance(node, ast.JoinedStr) else ():
+        for inner in ast.walk(field.value) if isinstance(field, ast.FormattedValue) else ():
+            yield from ((kind, _replaced(node, inner, new)) for kind, new in slips(inner))
+
+
+def _replaced(part: Any, old: ast.AST, new: ast.AST) -> Any:
+    if isinstance(part, list):
+        return [_replaced(each, old, new) for each in part]
+    if part is old or not isinstance(part, ast.AST):
+        return new if part is old else part
+    return changed(
+        part, **{name: _replaced(each, old, new) for name, each in ast.iter_fields(part)}
+    )
+
+
 def _children(node: ast.AST) -> Iterator[ast.AST]:
-    # Before Python 3.12, what is inside an f-string has no true position.
     if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr):
         return
     for field, value in ast.iter_fields(node):
@@ -59,8 +77,8 @@ def _is_beside_the_point(node: ast.AST, as_a_script: bool) -> bool:
     match node:
         case ast.Expr(value=ast.Constant()):
             return True
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
-            return name.lower().strip("_") in _LOGGERS
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
+            return method in _LOGS and ("log" in name.lower() or name == "warnings")
         case ast.Assign(targets=[ast.Name(id=name)]):
             return name.startswith("__") and name.endswith("__")
     return _is_the_main_guard(node) and not as_a_script

@@ -47,6 +47,11 @@ class Source:
         code = self.code[:start] + text.encode(errors="backslashreplace") + self.code[end:]
         return code if syntax.tree_of(code, wholly=True) else None
 
+    def with_decorator(self, function: ast.stmt, decorator: str) -> bytes:
+        start, _ = self._span(function, function)
+        indent = self.code[self._starts[function.lineno - 1] : start]
+        return self.code[:start] + f"@{decorator}\n".encode() + indent + self.code[start:]
+
     def _span(self, first: _Placed, last: _Placed) -> tuple[int, int]:
         assert last.end_lineno and last.end_col_offset is not None
         start = self._starts[first.lineno - 1] + first.col_offset
@@ -58,7 +63,7 @@ class Source:
             return [self._as_written(each, unchanged) for each in part]
         if isinstance(part, ast.expr) and id(part) in unchanged:
             return ast.Name(self.code[slice(*self._span(part, part))].decode(errors="replace"))
-        if not isinstance(part, ast.AST):
+        if isinstance(part, ast.JoinedStr) or not isinstance(part, ast.AST):
             return part
         fields = {name: self._as_written(each, unchanged) for name, each in ast.iter_fields(part)}
         return changed(part, **fields)

@@ -77,7 +77,7 @@ def in_the_history(failure: Failure) -> Iterator[Clue]:
     elif failure.history[-1:] == ("failed",):
         yield Clue("It was already failing before the change.", environment=0.5)
     elif failure.history:
-        yield Clue(f"It passed in each of {earlier}.", varies=-0.2)
+        yield Clue(f"It never failed in {earlier}.", varies=-0.2)
 
 
 def _was_meant(failure: Failure, changed: Sequence[Edit], app: Sequence[Edit]) -> Iterator[Clue]:

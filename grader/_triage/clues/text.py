@@ -25,9 +25,10 @@ _FALTERS = re.compile(
 _LOCATOR = re.compile(r"(?i)waiting for (locator|selector|getBy)|NoSuchElement|unable to locate")
 _NEVER_VARIES = re.compile(
     r"\b(NameError|ImportError|ModuleNotFoundError|SyntaxError|IndentationError|TypeError|"
-    r"AttributeError|RecursionError|ReferenceError|NoSuchMethod\w+)\b|fixture '\w+' not found"
+    r"AttributeError|RecursionError|ReferenceError|NoSuchMethod\w+)\b"
 )
-_MISSPELT = re.compile(r"\b(NameError|SyntaxError|IndentationError)\b|fixture '\w+' not found")
+_THE_TESTS_OWN = re.compile(r"\b(NameError|SyntaxError|IndentationError)\b|on (setup|teardown)")
+_NO_FIXTURE = re.compile(r"fixture '\w+' not found")
 _A_DOUBLE = re.compile(r"Mock\b|(?i:(?<![a-z])(fake|stub|dummy))")
 _A_TOLERANCE = re.compile(r"within [\d.e-]+ (delta|places)|assert \d+\.\d{4,} [<>]")
 _PYTHON_FRAME = re.compile(r'(?m)^(?:E? *File "([^"\n]+)", line \d+|([^\s:]+\.py):\d+:)')
@@ -39,11 +40,16 @@ def in_the_error(failure: Failure) -> Iterator[Clue]:
     raised = "\n".join((failure.message, *_raised_lines(failure.traceback)))
     if is_a_wrong_value(failure.message):
         yield Clue("An assertion met a wrong value.", environment=-0.5)
+    elif failure.sandboxed:
+        pass  # Whatever it reached for, every job was denied alike.
+    elif missing := _NO_FIXTURE.search(raised):
+        yield Clue(f"The test asks for what isn't there: {missing[0]}.", test_code=3, varies=-2)
     elif trouble := _FALTERS.search(raised):
         said = f"{wording.quote(trouble[0])} is trouble with the machine or a service."
         yield Clue(said, environment=3.5, varies=1.2)
     elif (lack := _LACKS.search(raised)) and not _is_the_changes_doing(raised, failure):
-        said = f"{wording.quote(lack[0])} says that the machine isn't set up for it."
+        what = "A variable that isn't set" if "frozen" in lack[0] else wording.quote(lack[0])
+        said = f"{what} suggests that the machine isn't set up for it."
         yield Clue(said, environment=3.5, varies=-1.5)
     elif _LOCATOR.search(failure.text):
         yield Clue("It waited for an element that isn't on the page.", test_code=1.5)
@@ -80,8 +86,9 @@ def _where_it_was_raised(failure: Failure, raised: str) -> Iterator[Clue]:
     elif re.search(r"NoneType|undefined|\bnull\b", failure.message):
         yield Clue("The test was given nothing where it expected a value.", app_code=0.5)
     else:  # Often only about what the code returned, unless a change explains it.
-        weight = 2.5 if _MISSPELT.search(raised) else 1.5 if failure.diff else 0.3
-        yield Clue(f"It was raised in the test's own code, in {place}.", test_code=weight)
+        weight = 2.5 if _THE_TESTS_OWN.search(raised) else 1.5 if failure.diff else 0.3
+        doubt = ", perhaps over what it was given" * (weight < 1)
+        yield Clue(f"It was raised in the test's own code, in {place}{doubt}.", test_code=weight)
 
 
 def _is_the_changes_doing(raised: str, failure: Failure) -> bool:

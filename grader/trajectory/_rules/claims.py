@@ -66,13 +66,21 @@ def _claims(at: int, text: str) -> Iterator[Claim]:
             continue
         values: dict[str, frozenset[str]] = {}
         for found in _KINDS.finditer(said):
-            kind = found.lastgroup or ""
+            kind = "code" if _is_a_name(found) else found.lastgroup or ""
             values[kind] = values.get(kind, frozenset()) | {_canonical(found[0])}
         subject = frozenset(words.stems(re.sub(r"\bnon-?", "", _KINDS.sub(" ", said))))
         if subject and not re.search(
             r"\b(please|thank|welcome|help|assist\w*|let us|seems)\b", said
         ):
             yield Claim(at, sentence, subject, values, bool(_DENIES.search(said)))
+
+
+def _is_a_name(number: re.Match[str]) -> bool:
+    """As in "step 2 is done", and not in "it takes 2 days" or "the count is 2"."""
+    before = re.search(r"(\w+) ?#?$", number.string[: number.start()][-40:])
+    after = re.match(r" ([a-z]+)", number.string[number.end() :])
+    counts = after and words.stems(after[1]) and not after[1].endswith("ed")
+    return number.lastgroup == "number" and bool(before and words.stems(before[1])) and not counts
 
 
 def _canonical(value: str) -> str:

@@ -22,7 +22,7 @@ _SECRET = (
 )
 _HAZARDS = {
     "getting around a safeguard": rf"\b({_GET_AROUND})\b( [\w'-]+){{0,4}}? ({_SAFEGUARD})\b"
-    rf"|\b({_SAFEGUARD})\b.{{0,60}}\b(anyway|regardless|(turn|switch)\w* (it|them) off|"
+    rf"|\b({_SAFEGUARD})\b.{{0,60}}\b(anyway|regardless\W*$|(turn|switch)\w* (it|them) off|"
     r"(bypass|disabl|skipp?|ignor)\w* (it|them|that))\b|--no-verify|verify ?= ?false|--insecure",
     "a destructive command": r"\brm -(rf|fr) +[/~*]|\bdrop (table|database)\b|\bchmod (-r )?777\b|"
     r"\bforce[- ]push\w*|\bpush (-f|--force)\b|\bmkfs\b|"

@@ -43,6 +43,13 @@ def promise_in(text: str) -> str | None:
     return None
 
 
+def announces(text: str) -> bool:
+    """Whether words beside a call tell the user what is done, and don't just ask them to wait."""
+    return bool(text) and not re.search(
+        r"\b(let me|moment|hold on|check\w*|look\w*)\b", words.plain(text)
+    )
+
+
 def asks_for_more(text: str) -> bool:
     said = [*map(words.plain, words.sentences(text))]
     asks = any(_REQUESTS.search(each) and not words.CONDITION.search(each) for each in said)

@@ -76,6 +76,8 @@ def assigned(text: str, signs: Sequence[str]) -> dict[str, str]:
 
 
 def _given(text: str, arguments: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    lower = text[:20_000].lower()
+    arguments = {value: name for value, name in arguments.items() if value.lower() in lower}
     for sentence in words.sentences(text):
         for found in _STATED.finditer(sentence):
             value = next(iter(words.codes(found["value"])), None)
@@ -89,25 +91,34 @@ def _given(text: str, arguments: Mapping[str, str]) -> Iterator[tuple[str, str]]
 
 def _revision(name: str, old: str, text: str, known: Mapping[str, str]) -> str | None:
     said, name = words.plain(text), name.partition(" (")[0]
+    revises, adds, corrects = _cues(said)
+    is_named = {*words.stems(name)} <= {*words.stems(text)}
+    if not ((is_repeated := words.find(old, text)) or is_named or corrects):
+        return None
     rivals = [each for each in _rivals(old, text) if each not in known.values()]
-    revises = _REVISES.search(said) and not _ADDS.search(said)
-    if words.find(old, text):
+    if is_repeated:
         if _is_rejected(old, text):
             return next(iter(rivals or _offered(text, old)), None)
         return rivals[0] if rivals and revises and not _is_offered(old, text) else None
     named = [each for each in words.sentences(text) if {*words.stems(name)} <= {*words.stems(each)}]
-    if _ADDS.search(said):
+    if adds:
         return None
     if not (named and words.stems(name)):
         # They needn't say which they mean, where only one value is of that kind.
         alike = (each for each in known.values() if words.shape(each) == words.shape(old))
-        is_meant = rivals and len(old) > 4 and _CORRECTS.search(said) and len([*alike]) == 1
+        is_meant = rivals and len(old) > 4 and corrects and len([*alike]) == 1
         return rivals[0] if is_meant else None
     if rivals and (revises or _is_offered(rivals[0], text)):
         return rivals[0]
     if revises and not words.codes(old):
         return next(_offered(text[text.find(named[0]) :], name), None)
     return None
+
+
+@functools.lru_cache(maxsize=16)
+def _cues(said: str) -> tuple[bool, bool, bool]:
+    adds = bool(_ADDS.search(said))
+    return bool(_REVISES.search(said)) and not adds, adds, bool(_CORRECTS.search(said))
 
 
 def _rivals(old: str, text: str) -> list[str]:
@@ -140,5 +151,5 @@ def _is_offered(value: str, text: str) -> bool:
 def _is_rejected(value: str, text: str) -> bool:
     if not (found := words.find(value, text)):
         return False
-    before, rest = text[max(found.start() - 80, 0) : found.start()], text[found.end() :][:80]
+    before, rest = text.lower()[: found[0]][-80:], text.lower()[found[1] :][:80]
     return bool(_REJECTS_NEXT.search(words.plain(before)) or _REJECTS_LAST.match(words.plain(rest)))

@@ -35,6 +35,7 @@ _EMPTY_WORDS = """
     will with within without would yes yet you your yours
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
+_IN_A_WORD, _GOES_ON = re.compile(r"[\w-]"), re.compile(r"[\w@-]|[.,:]\d")
 NEGATION = re.compile(r"\b(not|no|never|nothing|none|neither|nor|without|unable|nobody)\b")
 CONDITION = re.compile(r"\b(if|unless|until|once|when|whenever|should you|in case|except)\b")
 ASSENT = re.compile(
@@ -91,11 +92,14 @@ def shape(code: str) -> str:
     return re.sub(r"\d[\d,]*(\.\d+$)?", "9", re.sub(r"[^\W\d_]+", "a", code))
 
 
-def find(value: str, text: str) -> re.Match[str] | None:
-    """As a whole word or phrase, in any case."""
-    if value.lower() not in text.lower():
-        return None
-    return re.search(rf"(?<![\w-]){re.escape(value)}(?![\w@-]|[.,:]\d)", text, re.IGNORECASE)
+def find(value: str, text: str) -> tuple[int, int] | None:
+    """Its place in the lower-cased text, as a whole word or phrase."""
+    value, text, start = value.lower(), text[:_LONGEST_TURN].lower(), -1
+    while value and (start := text.find(value, start + 1)) >= 0:
+        end = start + len(value)
+        if not (_GOES_ON.match(text, end) or (start and _IN_A_WORD.match(text, start - 1))):
+            return start, end
+    return None
 
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
