@@ -35,6 +35,7 @@ def grade_afresh(problem, tmp_path, monkeypatch):
     return grade
 
 
+@pytest.mark.slow
 def test_a_second_run_skips_the_reference_until_something_changes(cache, grade_afresh, problem):
     first, ran = grade_afresh()
     assert ran and grade_afresh() == (first, False)

@@ -194,6 +194,7 @@ def test_mangled_messages_are_read_or_refused_in_bounded_memory(value, edits):
     decode_within_bounds(HEADER.pack(len(text)) + text + blob)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 @settings(max_examples=500)
 @given(st.lists(NODES, max_size=6), st.lists(st.lists(SLOTS, max_size=4), max_size=2))

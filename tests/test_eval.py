@@ -118,6 +118,7 @@ def test_ones_own_questions_are_judged_where_they_have_an_answer(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_resuming_and_regrading_ask_no_model_again_and_keep_no_key(problem, tmp_path):
     write(problem, {"README.md": "Write area and words."})
     write(tmp_path, {"prices.toml": '"openai:m" = { input = 1000, output = 0 }'})
@@ -146,6 +147,7 @@ def test_resuming_and_regrading_ask_no_model_again_and_keep_no_key(problem, tmp_
     assert grader.load_run("a", store=tmp_path / ".eval-harness/runs.db").agent.calls == 3
 
 
+@pytest.mark.slow
 def test_a_conversation_goes_on_where_it_broke_off(tmp_path):
     typo = ("run_sql", {"sql": "SELECT authorized_by FROM orders"})
     replies = [Says(calls=(typo,)), Fails(503), Says(calls=(("final_answer", {"sql": COUNT}),))]

@@ -322,6 +322,7 @@ def test_one_bad_zip_costs_only_its_student(pool, problem, tmp_path):
     assert "../stray.py" in run.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_glob_may_be_quoted_or_not(problem, tmp_path):
     write(tmp_path, {"c/a/hw.py": REFERENCE, "c/a/old.py": WRONG, "c/b/hw.py": WRONG})
     for places in (["c/*/hw.py"], ["c/a/hw.py", "c/b/hw.py"]):

@@ -41,7 +41,7 @@ def added_lines(source):
         line[1:].strip()
         for mutant in made_from(source)[0]
         if not mutant.kind.startswith("lazy")
-        for line in diff(code, mutant.versions[0]).splitlines()[2:]
+        for line in diff(code, mutant.tidy(mutant.versions[0])).splitlines()[2:]
         if line.startswith("+")
     }
 
@@ -70,13 +70,14 @@ def test_each_mutant_is_one_small_change(line, expected):
     assert added_lines(line) == expected
 
 
+@pytest.mark.slow
 def test_mutants_of_real_code_are_distinct_programs_and_the_same_each_time():
     source = (ROOT / "grader/_core/text.py").read_text("utf-8") * 2
     mutants, is_a_sample = made_from(source)
     seeded = [each.versions[0] for each in mutants if not each.kind.startswith("lazy")]
     trees = {ast.dump(ast.parse(code)) for code in (source, *seeded)}
     assert is_a_sample and len(seeded) == MOST_SEEDED == len(trees) - 1
-    assert made_from(CLAMP) == made_from(CLAMP)
+    assert [each.versions for each in made_from(source)[0]] == [each.versions for each in mutants]
 
 
 @pytest.mark.slow
@@ -106,6 +107,11 @@ def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path
     (checked,) = json.loads(call("check", "--mutants", tmp_path).stdout)["problems"]
     lazy = [each["diff"] for each in checked["survivors"] if each["kind"] == "lazy: a constant"]
     assert len(lazy) == 2 and "+    return 16\n" in lazy[0] and "+        return 'Box'\n" in lazy[1]
+
+
+def test_a_function_that_rightly_returns_its_input_has_no_such_mutant():
+    kinds = [each.kind for each in made_from('def same(x):\n    "Doc."\n    return x')[0]]
+    assert kinds == ["lazy: a constant", "statement"]
 
 
 def test_a_weak_suite_is_exposed_and_a_strong_one_is_not(tmp_path):

@@ -275,6 +275,7 @@ def small_disk(folder):
     subprocess.run(["umount", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_no_grade_and_leaves_no_half_written_file(pool, folder, small_disk):
     earlier = pool.grade_batch("m.csv", name="earlier", store="disk/s.db")
     write(small_disk, {"old.json": "old"})

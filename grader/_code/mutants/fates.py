@@ -58,7 +58,7 @@ def fate_of(
     for code in mutant.versions:
         verdicts = Grading(worker, problem, roster, {problem.module_file: code}, terms).run()
         if not (failures := [each for each in verdicts.values() if each.reason]):
-            change = diff(problem.reference[problem.module_file], code)
+            change = diff(problem.reference[problem.module_file], mutant.tidy(code))
             return Fate("survived", Survivor(kind=mutant.kind, line=mutant.line, diff=change))
         outcomes.append(failures)
     if all(each.reason == "import_error" for failures in outcomes for each in failures):

@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from grader._code.mutants.source import Mutant, Source, shape
+from grader._code.mutants.source import Mutant, Source
 from grader._core import syntax
 from grader._core.problems import Files
 
@@ -44,7 +44,8 @@ def lazy_functions(source: Source, observe: Observe) -> Iterator[Mutant]:
         constants = (*_returned_by(function, source, observe)[:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
         for kind, values in (("lazy: a constant", constants), ("lazy: its input", parameters)):
             versions = [_returning(source, function, value) for value in dict.fromkeys(values)]
-            if versions and shape(source.code) not in map(shape, filter(None, versions)):
+            # A function may rightly do no more than that.
+            if versions and ast.unparse(_body(function)[0]) not in (f"return {v}" for v in values):
                 yield Mutant(kind, function.lineno, tuple(filter(None, versions)))
 
 
@@ -72,9 +73,12 @@ def _returns(function: _Function) -> bool:
     )
 
 
+def _body(function: _Function) -> list[ast.stmt]:
+    return function.body[ast.get_docstring(function) is not None :]
+
+
 def _returning(source: Source, function: _Function, value: str) -> bytes | None:
-    has_a_docstring = ast.get_docstring(function) is not None
-    return source.with_text(function.body[has_a_docstring], function.body[-1], f"return {value}")
+    return source.with_text(_body(function)[0], function.body[-1], f"return {value}")
 
 
 def _returned_by(function: _Function, source: Source, observe: Observe) -> list[str]:

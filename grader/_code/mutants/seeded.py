@@ -2,12 +2,13 @@
 
 import ast
 import contextlib
+import functools
 import random
 from collections.abc import Iterator
 from typing import Any
 
 from grader._code.mutants.slips import changed, slips
-from grader._code.mutants.source import Mutant, Source, shape
+from grader._code.mutants.source import Mutant, Source
 
 # Types and messages are not behaviour that tests are expected to pin.
 _UNTESTED_FIELDS = ("annotation", "returns", "type_params", "decorator_list", "pattern", "msg")
@@ -20,13 +21,13 @@ def seeded_mutants(source: Source, most: int, *, as_a_script: bool) -> tuple[lis
     """In the file's order, and whether they are only a sample. It is the same on every run."""
     possible = [*enumerate(_possible(source, as_a_script))]
     random.Random(0).shuffle(possible)
-    seen, made = {shape(source.code)}, dict[int, Mutant]()
+    made: dict[int, Mutant] = {}
     while possible and len(made) < most:
         at, (kind, old, new) = possible.pop()
         with contextlib.suppress(RecursionError, ValueError):  # Python can't write every node.
-            if (code := source.with_node(old, new)) and (form := shape(code)) not in seen:
-                seen.add(form)
-                made[at] = Mutant(kind, old.lineno, (code,))
+            if ast.dump(old) != ast.dump(new) and (code := source.with_node(old, new)):
+                tidy = functools.partial(source.neatly, old, new)
+                made[at] = Mutant(kind, old.lineno, (code,), tidy)
     return [made[at] for at in sorted(made)], bool(possible)
 
 

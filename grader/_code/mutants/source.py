@@ -4,6 +4,7 @@ import ast
 import difflib
 import itertools
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from grader._code.mutants.slips import changed
@@ -20,6 +21,7 @@ class Mutant(NamedTuple):
     kind: str
     line: int | None
     versions: tuple[bytes, ...]
+    tidy: Callable[[bytes], bytes] = bytes  # Slow, and wanted only for a survivor.
 
 
 class Source:
@@ -33,14 +35,14 @@ class Source:
 
     def with_node(self, old: _Placed, new: ast.AST) -> bytes | None:
         """None if that makes no program."""
-        plain = ast.unparse(new)
-        safe = self.with_text(old, old, plain if isinstance(new, ast.stmt) else f"({plain})")
-        # That is always right, but a diff reads better with the author's own quotes and brackets.
+        text = ast.unparse(new)
+        return self.with_text(old, old, text if isinstance(new, ast.stmt) else f"({text})")
+
+    def neatly(self, old: _Placed, new: ast.AST, made: bytes) -> bytes:
+        """The same program, but with the author's own quotes and brackets, for a diff."""
         kept = ast.unparse(self._as_written(new, {*map(id, syntax.walk(old))}))
-        for text in (kept, plain) if safe else ():
-            if (code := self.with_text(old, old, text)) and shape(code) == shape(safe or b""):
-                return code
-        return safe
+        tries = (self.with_text(old, old, text) for text in (kept, ast.unparse(new)))
+        return next((code for code in tries if code and shape(code) == shape(made)), made)
 
     def with_text(self, first: _Placed, last: _Placed, text: str) -> bytes | None:
         start, end = self._span(first, last)
