@@ -32,7 +32,7 @@ def test_no_room():
 
 def made_from(source):
     files = {"solution.py": textwrap.dedent(source).encode()}
-    return mutants_of(Problem("p", ProblemSettings(), {}, files), lambda code, beside: [])
+    return mutants_of(Problem("p", ProblemSettings(), {}, files), lambda code: [])
 
 
 def added_lines(source):
@@ -86,6 +86,12 @@ def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path
         def power(base, n):
             return base * power(base, n - 1) if n else 1
 
+        def evens(n):
+            yield from range(0, n, 2)
+
+        def table(n):
+            return [*range(n)]
+
         class Box:
             @property
             def label(self):
@@ -93,7 +99,11 @@ def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path
     """
     tests = """
         import pytest
-        from solution import Box, power
+        from solution import Box, evens, power, table
+
+        def test_others():
+            assert [*evens(4)] == [*evens(3)] == [0, 2]
+            assert table(900) == [*range(900)]
 
         @pytest.mark.parametrize(("base", "n"), [(2, 4), (4, 2)])
         def test_power(base, n):
@@ -106,7 +116,8 @@ def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path
     write(tmp_path, {"solution.py": reference, "tests/test_it.py": tests})
     (checked,) = json.loads(call("check", "--mutants", tmp_path).stdout)["problems"]
     lazy = [each["diff"] for each in checked["survivors"] if each["kind"] == "lazy: a constant"]
-    assert len(lazy) == 2 and "+    return 16\n" in lazy[0] and "+        return 'Box'\n" in lazy[1]
+    shown = ["+    return 16\n", "first_answer", "first_answer", "+        return 'Box'\n"]
+    assert all(words in each for words, each in zip(shown, lazy, strict=True))
 
 
 def test_a_function_that_rightly_returns_its_input_has_no_such_mutant():

@@ -121,3 +121,49 @@ def test_triage_shows_nothing_of_a_hidden_test_in_what_is_made_to_be_posted(tmp_
     for kind in ("markdown", "summary"):
         shown = records.rendered(run, kind)
         assert "test 1 (hidden)" in shown and "SECRET" not in shown and "Mock" not in shown
+
+
+@pytest.mark.slow
+def test_steady_faults_are_not_flaky_though_their_tests_change_places(tmp_path):
+    tests = """
+        import pytest
+        from solution import unique
+
+        @pytest.mark.parametrize("case", {("a",), ("b",), ("c",), ("d", "d"), ("e", "e")})
+        def test_case(case):
+            assert unique(list(case)) == [case[0]]
+    """
+    tests += "".join(f"\n        def test_{n}(): assert unique([]) == []" for n in range(4))
+    slow = "import time\ndef unique(a): return time.sleep(0.15) or a[:1]"
+    submissions = {"same": "def unique(a): return a", "slow": slow}
+    _, report = graded(tmp_path, tests, submissions, "--reruns", 3, "--timeout", 0.4)
+    assert [(r["reason"], r["flaky"]) for r in report["results"]] == [
+        ("tests_failed", False),
+        ("timeout", False),
+    ]
+
+
+@pytest.mark.slow
+def test_a_script_is_given_other_random_seeds_too(tmp_path):
+    write(tmp_path / "p", {"solution.py": "print(0)", "tests/1.in": "", "tests/1.out": "0\n"})
+    write(tmp_path, {"class/a.py": "import random\nprint(int(random.random() < 0.5))"})
+    done = call("batch", "--problem", "p", "--submissions", "class", "--reruns", 1, cwd=tmp_path)
+    assert (json.loads(done.stdout)["passed"], json.loads(done.stdout)["flaky"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["gradebook --template t.csv --column hw --out g.csv", "feedback --out f", "similarity"],
+)
+def test_diagnoses_are_never_taken_for_grades(tmp_path, command):
+    made = {"classifier": "c", "owner": "app_code", "determinism": "deterministic", "evidence": []}
+    failure = records.result("a", False, triage=made | {"confidence": 1})
+    records.save(records.run([failure]), write(tmp_path, {"t.csv": ""}) / "run.json")
+    done = call(*command.split(), "run.json", cwd=tmp_path)
+    assert done.returncode == 2 and "has no grades" in done.stderr
+
+
+def test_a_wrong_query_is_the_querys_fault_every_time():
+    run = records.run([records.result("a", False, question="How many?", message="Other rows.")])
+    made = Rules().classify(next(cases_of(run, {})).failure).diagnosis
+    assert (made.owner, made.determinism) == ("app_code", "deterministic") and made.confidence > 0.9

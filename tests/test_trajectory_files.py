@@ -230,3 +230,10 @@ def test_on_held_out_wordings_the_judge_beats_the_naive_one_as_documented():
     manual = (ROOT / "docs/trajectories.md").read_text("utf-8")
     figures = re.findall(r"(?:recall|precision) +([\d.]+% \(.*?\))", done.stderr)
     assert len(figures) == 4 and all(each in manual for each in figures)
+
+
+def test_diff_says_when_the_judges_differ(tmp_path):
+    for judge in ("naive", "deterministic"):
+        call("trajectory", "judge", SAMPLE, "--judge", judge, "--name", judge, cwd=tmp_path)
+    found = json.loads(call("diff", "naive", "deterministic", cwd=tmp_path).stdout)
+    assert found["regressed"] == ["parcel"] and "The judges differ" in found["warnings"][0]

@@ -51,7 +51,7 @@ class Comparison:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._unlike_problems(), *self._left_out()]
+        return [*self._unlike_problems(), *self._other_judges(), *self._left_out()]
 
     def _unlike_problems(self) -> Iterator[str]:
         ours, theirs = ({r.problem for r in run.results} for run in (self.before, self.after))
@@ -71,6 +71,11 @@ class Comparison:
                 "The runs' problems differ, so a change may come from the tests. "
                 f"Not the same in both: {wording.some(sorted(edited))}."
             )
+
+    def _other_judges(self) -> Iterator[str]:
+        old, new = self.before.review, self.after.review
+        if old and new and old.judge != new.judge:
+            yield f"The judges differ ({old.judge}, then {new.judge}), so a change may be theirs."
 
     def _left_out(self) -> Iterator[str]:
         for run, ids in ((self.before, self.only_before), (self.after, self.only_after)):

@@ -41,6 +41,17 @@ def find_run(run: str, store: Path | None) -> Run:
     raise InputError(f"{run}: no such file, and {remedy}")
 
 
+def find_graded_run(run: str, store: Path | None) -> Run:
+    """For what goes to students: the points in a run of another kind are nobody's grade."""
+    found = find_run(run, store)
+    if found.triage or found.review:
+        what = "triaged failures" if found.triage else "judged trajectories"
+        raise InputError(
+            f"{run}: is a run of {what}, and has no grades. Name one that `batch` made."
+        )
+    return found
+
+
 def some_results(store: Path, name: str, start: int, count: int) -> list[Result]:
     with _opened(store) as runs:
         return runs.some(name, start, count) if runs else []

@@ -1,16 +1,17 @@
 """Running a stored run's failed jobs again, from the code that it keeps."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 
+from grader._analysis.failures import failed_tests
 from grader._api.batch import Batch
 from grader._api.crew import Crew
 from grader._code import faults
 from grader._core import wording
 from grader._core.choices import Mode
 from grader._core.diagnoses import Rerun
-from grader._core.errors import BrokenProblem, InputError
+from grader._core.errors import BrokenProblem, InputError, MissingFile
 from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem
 from grader._core.results import Graded, Result, Run
@@ -39,7 +40,7 @@ def jobs_to_rerun(
                 f"--problem: {problem.location} has changed since that run. Give it as it was, or "
                 "grade again with `batch --reruns N`."
             )
-    wanted = [r for r in run.results if r.pytest.failed and r.problem in problems and not r.reruns]
+    wanted = [r for r in run.results if _wants_a_rerun(r, problems)]
     tickets = [
         Ticket(
             r.id,
@@ -49,7 +50,6 @@ def jobs_to_rerun(
             reruns=times,
         )
         for r in wanted
-        if problems[r.problem][1].module_file in r.source
     ]
     return Batch(run.suite, tickets)
 
@@ -58,13 +58,21 @@ def with_reruns(
     run: Run, batch: Batch, crew: Crew, on_graded: Callable[[int, Graded], object]
 ) -> Run:
     again = batch.run(crew, on_graded)
-    by_id = {result.id: result for result in again.results if result.status != "error"}
-    results = tuple(_learned(each, by_id.get(each.id)) for each in run.results)
-    warnings = (*run.warnings, *again.warnings)
-    warnings += tuple(
-        f"{r.id} was not run again: {r.message}" for r in again.results if r.id not in by_id
+    by_id = {result.id: result for result in again.results}
+    results, warnings = [], [*run.warnings, *again.warnings]
+    for stored in run.results:
+        if (new := by_id.get(stored.id)) and (obstacle := _obstacle(stored, new)):
+            warnings.append(f"{stored.id} can't be run again as it was: {obstacle}")
+        elif new:
+            stored = stored.model_copy(update={"reruns": (_as_a_rerun(new), *new.reruns)})
+        results.append(stored)
+    return run.model_copy(update={"results": tuple(results), "warnings": tuple(warnings)})
+
+
+def _wants_a_rerun(result: Result, problems: Container[str]) -> bool:
+    return bool(
+        result.pytest.failed and result.source and result.problem in problems and not result.reruns
     )
-    return run.model_copy(update={"results": results, "warnings": warnings})
 
 
 def _as_before(result: Result, flags: Settings) -> Settings:
@@ -77,21 +85,25 @@ def _as_before(result: Result, flags: Settings) -> Settings:
 
 
 def _kept(result: Result, problem: Problem) -> Files:
+    if problem.module_file not in result.source:
+        raise MissingFile(f"the run didn't keep it as {problem.module_file}.")
     return {name: code.encode(errors="replace") for name, code in result.source.items()}
 
 
-def _learned(stored: Result, again: Result | None) -> Result:
-    if again is None:
-        return stored
-    failed = [test.name for test in again.tests if test.outcome == "failed"]
-    had_failed = {test.name for test in stored.tests if test.outcome == "failed"}
-    # A run keeps only Python files. If more fails now, the submission needed others.
-    if not {*failed} <= had_failed:
-        return stored
-    has_a_reference = any(each.reference_failed is not None for each in again.reruns)
-    plain = Rerun(
+def _obstacle(stored: Result, again: Result) -> str | None:
+    if again.status == "error":
+        return again.message
+    had_failed = {test.name for test in failed_tests(stored)}
+    for test in failed_tests(again):
+        is_steady = all(test.name in each.failed for each in again.reruns)
+        if is_steady and test.name not in had_failed:
+            return "a test that it passed now always fails. A run keeps only Python files."
+    return None
+
+
+def _as_a_rerun(again: Result) -> Rerun:
+    return Rerun(
         condition="the same conditions",
-        failed=tuple(failed),
-        reference_failed=() if has_a_reference else None,
+        failed=tuple(test.name for test in failed_tests(again)),
+        reference_failed=() if again.reference_passed else None,
     )
-    return stored.model_copy(update={"reruns": (plain, *again.reruns)})

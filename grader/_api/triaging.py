@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from grader._api.batch import Batch
 from grader._api.desk import Desk, Item
-from grader._api.history import find_run
+from grader._api.history import find_graded_run
 from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
@@ -51,14 +51,16 @@ def plan(
         if looks_like_xml(Path(source)):
             if not (cases := read_junit(Path(source))):
                 warnings.append(f"{source} has no test that ran.")
+            if improve and evidence.problems:
+                warnings.append(f"--problem is for a run of ours, so {source} isn't run again.")
             return source, cases
-        run = find_run(source, evidence.store)
-        if run.triage or run.review:
-            raise InputError(f"{source}: is not a run of tests. Name one that `batch` made.")
+        run = find_graded_run(source, evidence.store)
         if improve:
             known, run = run.warnings, improve(run)
             warnings.extend(each for each in run.warnings if each not in known)
-            is_bare = run.flaky is None and any(each.pytest.failed for each in run.results)
+            is_bare = run.flaky is None and any(
+                r.pytest.failed and not r.question for r in run.results
+            )
             warnings.extend([_NO_RERUNS] * (is_bare and not evidence.problems))
         return source, [*cases_of(run, references)]
 

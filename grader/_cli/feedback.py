@@ -28,12 +28,12 @@ def command(name: str, out: Path, show_unsealed: bool, store: Path | None) -> No
 
     Of hidden tests, a page has only how many passed and their points.
     """
-    from grader._api.history import find_run
+    from grader._api.history import find_graded_run
     from grader._cli import output
     from grader._core import wording
     from grader._report import feedback, text
 
-    run, pages = find_run(name, store), 0
+    run, pages = find_graded_run(name, store), 0
     for file, page in feedback.pages(run, show_unsealed=show_unsealed):
         output.deliver([page], out / file)
         pages += 1

@@ -35,13 +35,13 @@ def command(
     Only that column changes. It lists whoever is unmatched, ambiguous or not graded, or submitted
     nothing, and leaves their cells as they were.
     """
-    from grader._api.history import find_run, store_path
+    from grader._api.history import find_graded_run, store_path
     from grader._cli import output
     from grader._core.errors import InputError
     from grader._core.files import MEGABYTE, read_bytes
     from grader._report.gradebook import filling
 
-    run, sheet = find_run(name, store), read_bytes(template, 64 * MEGABYTE)
+    run, sheet = find_graded_run(name, store), read_bytes(template, 64 * MEGABYTE)
     output.prepare({"--out": out}, [template, Path(name)], store_path(store))
     try:
         filled = filling.fill(run, sheet, column, points)

@@ -25,11 +25,11 @@ def command(name: str, top: int, out: Path | None, store: Path | None) -> None:
     It is evidence for a person, and changes no grade.
     """
     from grader._analysis.similarity import similar_pairs
-    from grader._api.history import find_run, store_path
+    from grader._api.history import find_graded_run, store_path
     from grader._cli import output
     from grader._report import json_report, pairs
 
-    run = find_run(name, store)
+    run = find_graded_run(name, store)
     output.prepare({"--out": out}, [Path(name)], store_path(store))
     found = similar_pairs(run, top)
     if out is None or out.suffix.lower() == ".json" or out == Path("-"):

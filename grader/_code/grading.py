@@ -39,7 +39,9 @@ def grade(
         verdicts = _verdicts(worker, problem, roster, submission, terms)
         reruns: tuple[Rerun, ...] = ()
         if ticket.reruns and not isinstance(submission, JobFault) and _has_run(verdicts):
-            reruns = tuple(rerunner.rerun(problem, roster, submission, terms, ticket.reruns))
+            reruns = tuple(
+                rerunner.rerun(problem, roster, submission, terms, verdicts, ticket.reruns)
+            )
     except JobFault as fault:
         return Graded(in_error(identity, fault, scoring.worth(settings, roster)))
     if base := problem.traits.base_test:

@@ -1,5 +1,6 @@
 """Running a submission's tests again under other conditions, to see whether its result holds."""
 
+import collections
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from grader._core.problems import Files, Problem
 from grader._engine.once import Once
 from grader._sandbox.worker import Worker
 
+Verdicts = Mapping[str, Verdict]
 Borrow = Callable[[int, int], AbstractContextManager[Worker]]
 
 
@@ -41,15 +43,22 @@ class Rerunner:
         self._references: Once[tuple[str, ...]] = Once(most=4096)
 
     def rerun(
-        self, problem: Problem, roster: Roster, submission: Files, terms: Terms, times: int
+        self,
+        problem: Problem,
+        roster: Roster,
+        submission: Files,
+        terms: Terms,
+        first: Verdicts,
+        times: int,
     ) -> Iterator[Rerun]:
-        """Raises SandboxFault."""
+        """`first` is how the graded run went. Raises SandboxFault."""
         for condition in map(Condition, range(1, times + 1)):
             varied = terms._replace(variation=condition.request, fails_fast=False)
             with self._borrow(condition.number, times) as worker:
+                verdicts = Grading(worker, problem, roster, submission, varied).run()
                 yield Rerun(
                     condition=str(condition),
-                    failed=_failed(worker, problem, roster, submission, varied),
+                    failed=_failed(roster, _aligned(first, verdicts)),
                     reference_failed=self._reference(worker, problem, roster, varied, condition),
                 )
 
@@ -59,10 +68,11 @@ class Rerunner:
         if not (reference := problem.reference) or problem.traits.doubts_its_reference:
             return None
         key = problem.digest, roster.mode, terms.timeout, condition
-        return self._references.get(key, lambda: _failed(worker, problem, roster, reference, terms))
+        grading = Grading(worker, problem, roster, reference, terms)
+        return self._references.get(key, lambda: _failed(roster, grading.run()))
 
 
-def flakiness(verdicts: Mapping[str, Verdict], reruns: Sequence[Rerun]) -> tuple[bool, list[str]]:
+def flakiness(verdicts: Verdicts, reruns: Sequence[Rerun]) -> tuple[bool, list[str]]:
     """Whether any test's outcome changed, and a warning for each that the reference failed too."""
     failed = {name for name, verdict in verdicts.items() if verdict.reason}
     culprits = {name: each for each in reversed(reruns) for name in each.reference_failed or ()}
@@ -73,8 +83,22 @@ def flakiness(verdicts: Mapping[str, Verdict], reruns: Sequence[Rerun]) -> tuple
     ]
 
 
-def _failed(
-    worker: Worker, problem: Problem, roster: Roster, submission: Files, terms: Terms
-) -> tuple[str, ...]:
-    verdicts = Grading(worker, problem, roster, submission, terms).run()
+def _failed(roster: Roster, verdicts: Verdicts) -> tuple[str, ...]:
     return tuple(entry.name for entry in roster.entries if verdicts[entry.name].reason)
+
+
+def _aligned(first: Verdicts, again: Verdicts) -> Verdicts:
+    """The rerun's verdicts, but the first run's where only the order can have made them differ."""
+    kept = dict(again)
+    # Work that is always too slow runs out of time in whichever tests come last.
+    late = [{name for name in run if run[name].reason == "timeout"} for run in (first, again)]
+    if all(late):
+        kept |= {name: first[name] for name in set.union(*late)}
+    # Parameters that come from a set change places, and their ids don't follow them.
+    families = collections.defaultdict(list)
+    for name in first:
+        families[name.partition("[")[0]].append(name)
+    for names in families.values():
+        if len({sum(bool(run[name].reason) for name in names) for run in (first, kept)}) == 1:
+            kept |= {name: first[name] for name in names}
+    return kept

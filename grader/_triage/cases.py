@@ -89,12 +89,15 @@ def _of_a_job(result: Result) -> Failure | None:
     message = result.message or result.reason or ""
     if result.status == "error":
         return Failure(result.id, message, kind="error", job_error=result.reason or "error")
-    return Failure(
-        result.id, message, reference="passed" if result.question else None, sandboxed=True
-    )
+    return Failure(result.id, message, sandboxed=True)
 
 
 def _of_a_test(result: Result, test: TestResult, has_a_reference: bool | None) -> Failure:
+    if result.question is not None:
+        return Failure(
+            test.name, test.message or "", reference="passed", sandboxed=True, is_a_query=True
+        )
+
     def outcome(failed: Sequence[str]) -> Outcome:
         return "failed" if test.name in failed else "passed"
 

@@ -30,6 +30,7 @@ class Failure:
     reruns: tuple[Trial, ...] = ()
     reference: Outcome | None = None
     sandboxed: bool = False  # It ran in our closed world, which is the same for every job.
+    is_a_query: bool = False
     all_of: int | None = None  # This many students passed some other test, and each failed this.
     job_error: str | None = None  # The reason why a job of ours could not be graded.
 

@@ -35,7 +35,7 @@ class Rules:
         varies = sum(clue.varies for clue in (_USUALLY, *found))
         confidence = odds[owner] / sum(odds.values()) / (1 + math.exp(-abs(varies)))
         evidence = [clue.evidence for clue in found]
-        if not (failure.reruns or failure.history or failure.job_error):
+        if not (failure.reruns or failure.history or failure.job_error or failure.is_a_query):
             evidence.append("No other run is known, so whether it would fail again is a guess.")
         diagnosis = Diagnosis(
             classifier=self.name,
@@ -64,6 +64,8 @@ def _of_the_job(failure: Failure) -> Iterator[Clue]:
         yield Clue("The reference passes it in the same sandbox.", app_code=3, environment=-4)
     elif failure.sandboxed:
         yield Clue("It ran in a sandbox that is the same for every job.", environment=-4)
+    if failure.is_a_query:
+        yield Clue("A query gives the same rows each time that it is run.", varies=-3)
     if failure.all_of:
         said = f"All {failure.all_of:,} who gave it an answer got it wrong, so it may ask too much."
         yield Clue(said, test_code=5 if failure.all_of >= _MANY_STUDENTS else 2.5)

@@ -11,7 +11,7 @@ from grader._code.roster import Roster
 from grader._code.streamed import Verdict
 from grader._core import syntax
 from grader._core.audits import Survivor
-from grader._core.problems import Files, Problem, runs_a_script
+from grader._core.problems import Problem, runs_a_script
 from grader._sandbox.worker import Worker
 
 MOST_SEEDED = 200
@@ -40,8 +40,8 @@ def mutants_of(problem: Problem, observe: lazy.Observe) -> tuple[list[Mutant], b
 
 
 def observer(worker: Worker, problem: Problem, roster: Roster, timeout: float) -> lazy.Observe:
-    def observe(code: bytes, beside: Files) -> list[str]:
-        files = {problem.module_file: code, **beside}
+    def observe(code: bytes) -> list[str]:
+        files = {problem.module_file: code, **lazy.HELPERS}
         verdicts = Grading(worker, problem, roster, files, Terms(timeout)).run()
         return [each.message for each in verdicts.values() if each.message]
 
@@ -56,7 +56,8 @@ def fate_of(
     terms = Terms(min(timeout, max(_SLOWDOWN * roster.seconds, _LEAST_SECONDS)))
     outcomes = []
     for code in mutant.versions:
-        verdicts = Grading(worker, problem, roster, {problem.module_file: code}, terms).run()
+        files = {problem.module_file: code, **lazy.HELPERS}
+        verdicts = Grading(worker, problem, roster, files, terms).run()
         if not (failures := [each for each in verdicts.values() if each.reason]):
             change = diff(problem.reference[problem.module_file], mutant.tidy(code))
             return Fate("survived", Survivor(kind=mutant.kind, line=mutant.line, diff=change))

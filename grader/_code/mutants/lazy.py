@@ -4,6 +4,7 @@ import ast
 import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from grader._code.mutants.source import Mutant, Source
 from grader._core import syntax
@@ -11,28 +12,12 @@ from grader._core.problems import Files
 
 _PLAIN_CONSTANTS = ("None", "True", "False", "0", "1", "''", "[]", "{}")
 _MOST_EXPECTED = 2
-# Fails each test with the first value that the function gives it.
-_PROBE = b"""
-import functools
-
-def telling(function):
-    calls = []
-    @functools.wraps(function)
-    def told(*args, **kwargs):
-        calls.append(function)
-        try:
-            value = function(*args, **kwargs)
-        finally:
-            calls.pop()
-        if calls:
-            return value
-        raise Exception(f"returned {value!r}")
-    return told
-"""
+# Lies beside each mutant. Some values, such as an array, can't be written as a constant.
+HELPERS: Files = {"_lazy.py": Path(__file__).with_name("helpers.py").read_bytes()}
 _TOLD = re.compile(r"Exception: returned (.*)")
 
-# Grades a program with files beside it, and gives the failed tests' messages.
-Observe = Callable[[bytes, Files], Iterable[str]]
+# Grades a program, and gives the failed tests' messages.
+Observe = Callable[[bytes], Iterable[str]]
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -41,9 +26,12 @@ def lazy_functions(source: Source, observe: Observe) -> Iterator[Mutant]:
     for function, parameters in _public_functions(source.tree):
         if source.is_left_alone(function.lineno):
             continue
-        constants = (*_returned_by(function, source, observe)[:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
+        returned = _returned_by(function, source, observe)
+        constants = (*[*filter(_is_a_literal, returned)][:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
         for kind, values in (("lazy: a constant", constants), ("lazy: its input", parameters)):
             versions = [_returning(source, function, value) for value in dict.fromkeys(values)]
+            if values is constants and len(returned) == 1 and not _is_a_literal(returned[0]):
+                versions.append(_decorated(source, function, "always_gives_its_first_answer"))
             # A function may rightly do no more than that.
             if versions and ast.unparse(_body(function)[0]) not in (f"return {v}" for v in values):
                 yield Mutant(kind, function.lineno, tuple(filter(None, versions)))
@@ -83,9 +71,12 @@ def _returning(source: Source, function: _Function, value: str) -> bytes | None:
 
 def _returned_by(function: _Function, source: Source, observe: Observe) -> list[str]:
     """What the tests' calls really get. A suite that a constant passes expects just that."""
-    probed = source.with_decorator(function, '__import__("_mutant_probe").telling')
-    told = (_TOLD.match(message) for message in observe(probed, {"_mutant_probe.py": _PROBE}))
-    return [*dict.fromkeys(each[1] for each in told if each and _is_a_literal(each[1]))]
+    told = map(_TOLD.match, observe(_decorated(source, function, "tells_what_it_returns")))
+    return [*dict.fromkeys(each[1] for each in told if each)]
+
+
+def _decorated(source: Source, function: _Function, helper: str) -> bytes:
+    return source.with_decorator(function, f'__import__("_lazy").{helper}')
 
 
 def _is_a_literal(text: str) -> bool:

@@ -20,7 +20,7 @@ MOST_OUTPUT = 64 << 20
 _KEPT_OF_STDERR = 20_000
 
 
-def run(path: str, source: bytes, given: bytes) -> tuple[int, bytes, bytes]:
+def run(path: str, source: bytes, given: bytes, seed: int) -> tuple[int, bytes, bytes]:
     """Its exit status, its stdout, and the end of its stderr."""
     if not hasattr(os, "fork"):
         import subprocess
@@ -41,6 +41,7 @@ def run(path: str, source: bytes, given: bytes) -> tuple[int, bytes, bytes]:
                 os.dup2(descriptor, number)
             for descriptor in (stdin, feed, printed, stdout, complained, stderr):
                 os.close(descriptor)
+            random.seed(seed)
             _be_the_script(code)
         for descriptor in (stdin, stdout, stderr):
             os.close(descriptor)
@@ -104,7 +105,6 @@ def _begin(path: str) -> types.ModuleType:
     atexit._clear()
     logging.root.handlers.clear()
     threading.excepthook = threading.__excepthook__
-    random.seed(0)
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main).update(__file__=path, __builtins__=vars(builtins))
     return main

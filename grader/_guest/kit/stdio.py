@@ -25,7 +25,8 @@ def check(input_file: str, output_file: str, tolerance: float) -> None:
     if not sources.submission:
         raise Verdict("There is no program to run.")
     given, expected = (_read(sources, name) for name in (input_file, output_file))
-    reply = link.boundary.errand("run", loader.path, sources.submission[loader.filename], given)
+    code, seed = sources.submission[loader.filename], link.request.get("seed", 0)
+    reply = link.boundary.errand("run", loader.path, code, given, seed)
     if type(reply) is not tuple or [*map(type, reply)] != [int, bytes, bytes]:
         raise Verdict("The submission changed the code that runs it.")
     status, printed, errors = reply[0], reply[1], reply[2].decode(errors="replace")
