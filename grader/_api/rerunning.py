@@ -93,11 +93,9 @@ def _kept(result: Result, problem: Problem) -> Files:
 def _obstacle(stored: Result, again: Result) -> str | None:
     if again.status == "error":
         return again.message
-    had_failed = {test.name for test in failed_tests(stored)}
-    for test in failed_tests(again):
-        is_steady = all(test.name in each.failed for each in again.reruns)
-        if is_steady and test.name not in had_failed:
-            return "a test that it passed now always fails. A run keeps only Python files."
+    before, now = ({test.name for test in failed_tests(each)} for each in (stored, again))
+    if now > before and all({*each.failed} == now for each in again.reruns):
+        return "a test that it passed now always fails. A run keeps only Python files."
     return None
 
 
