@@ -86,7 +86,7 @@ def classify(folders: tuple[Path, ...], reruns: int | None, **flags: Any) -> Non
     settings, problems = Settings(timeout=flags.pop("timeout")), rerunning.read_problems(folders)
 
     def rerun(run: "Run") -> "Run":
-        jobs = rerunning.jobs_to_rerun(run, problems, reruns or 3, settings)
+        jobs = rerunning.jobs_to_rerun(run, problems, 3 if reruns is None else reruns, settings)
         if not jobs.tickets:
             return run
         with LocalCrew(**hiring) as crew, output.progress(len(jobs.tickets)) as advance:
