@@ -93,6 +93,7 @@ def test_a_submission_cannot_steer_the_terminal(problem, tmp_path):
     assert all(letter.isprintable() or letter == "\n" for letter in shown)
 
 
+@pytest.mark.slow
 def test_nothing_around_the_caller_has_a_say(problem, tmp_path):
     write(tmp_path, {"conftest.py": "1 / 0", "pytest.ini": "[pytest]\naddopts = -k area"})
     write(tmp_path, {"site/numpy.py": "1 / 0", "s.py": f"import numpy\n{REFERENCE}"})

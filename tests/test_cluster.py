@@ -240,6 +240,7 @@ def test_a_pool_uses_the_connection_that_its_caller_has_made(cluster):
     assert done.stdout.count("3 True\n") == 2, done.stderr
 
 
+@pytest.mark.slow
 def test_a_wrong_address_is_refused_before_ray_is_started():
     pytest.importorskip("ray")
     with socket.socket() as unheard:

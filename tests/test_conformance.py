@@ -176,6 +176,7 @@ spoil = len
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["sealed", "imported"])
 @pytest.mark.parametrize("setup", [pytest.param(name, marks=marks_of(name)) for name in SETUPS])
 def test_nothing_that_a_job_leaves_reaches_the_next(open_folder, setup, mode):

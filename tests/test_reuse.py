@@ -80,6 +80,7 @@ def test_it_stays_after_jobs_that_only_answer(watched):
     assert watched.grade(REFERENCE) == (first, process)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", INTRUSIONS)
 def test_it_leaves_after_a_job_that_did_more(watched, fault):
     first, process = watched.grade(REFERENCE)
@@ -88,6 +89,7 @@ def test_it_leaves_after_a_job_that_did_more(watched, fault):
     assert again == first and now not in (process, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "test",
     [
@@ -245,6 +247,7 @@ class Shapes(Base):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["sealed", "imported"])
 def test_calling_tests_directly_gives_what_pytest_does(tmp_path, mode):
     make_problem(tmp_path / "direct/p", {"tests/test_it.py": CLASSES})

@@ -60,6 +60,7 @@ def share():
         yield reward
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_tests_come_in_any_form_and_forgeries_earn_nothing(share, form):
     completions = [f"Sure:\n```python\n{RIGHT}\n```", HALF, "", *FORGERIES]

@@ -36,6 +36,7 @@ def test_the_grade_is_the_same_when_pytest_makes_the_calls(pool, tmp_path, name)
     cases.assert_right(case, run(pool, tmp_path, case).results[0].model_dump())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORGERIES)
 def test_a_forgery_works_only_when_imported(pool, tmp_path, name):
     assert run(pool, tmp_path, FORGERIES[name], "imported").passed == 1

@@ -52,6 +52,7 @@ def test_the_outputs_cannot_be_read(pool, run):
     ]
 
 
+@pytest.mark.slow
 def test_large_input_and_output_do_not_deadlock(run):
     text = "a line of text\n" * 300_000
     files = {

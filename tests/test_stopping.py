@@ -28,6 +28,7 @@ def name_of(process):
         return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize(
     ("machine", "sandbox"), [("", "native"), ("no-namespaces", "native"), ("", "process")]
@@ -79,6 +80,7 @@ def test_killing_part_of_a_worker_changes_no_verdict(problem, tmp_path, sandbox,
         killer.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("generations", [1, 2])
 def test_killing_its_worker_does_not_get_a_submission_out_of_the_totals(
     problem, tmp_path, generations

@@ -232,6 +232,7 @@ def test_on_held_out_wordings_the_judge_beats_the_naive_one_as_documented():
     assert len(figures) == 4 and all(each in manual for each in figures)
 
 
+@pytest.mark.slow
 def test_diff_says_when_the_judges_differ(tmp_path):
     for judge in ("naive", "deterministic"):
         call("trajectory", "judge", SAMPLE, "--judge", judge, "--name", judge, cwd=tmp_path)
