@@ -15,7 +15,7 @@ from grader._core import wording
 from grader._core.choices import SEVERITIES, Severity
 from grader._core.errors import InputError
 from grader._core.reviews import Prevalence, Reviewed
-from grader.trajectory import Judge, Trajectory, _matching, _reading
+from grader.trajectory import Judge, Trajectory, _matching, _reading, _state
 
 _ONLY_PLANTED = (
     "Only planted defects are labelled. A finding of one that was already there counts against "
@@ -81,7 +81,7 @@ def _judged(judge: Judge, fail_on: Severity, each: Trajectory) -> dict[str, Any]
         **dict(review),
         **against_labels,
         trajectory={name: part for name, part in each.as_dict().items() if name != "labels"},
-        changes={state.turn: state.changes for state in trajectory.states(each) if state.changes},
+        changes=_state.changes_by_turn(each),
         reward=_reading.reward_of(each.metadata),
     )
     fields = {"review": reviewed, "cost_usd": review.cost_usd or None}

@@ -102,15 +102,16 @@ def _ask(
     if not flags["judge"]:
         return [], {"judge": None, "cost_usd": None, "warnings": []}
     from grader import providers
-    from grader._api.judging import judge_all
     from grader._core.results import known_sum
+    from grader._engine.threads import in_order
+    from grader._judge import verdicts
     from grader.providers._scripted import scripted_warnings
 
     calling = options.take(flags, *model_options.CALLING)
     judge = providers.connect(flags["judge"], base_url=flags["judge_base_url"], **calling)
     with output.progress(len(cases)) as advance:
-        made = judge_all(
-            judge,
+        made = in_order(
+            lambda case: verdicts.judge(judge, case),
             cases,
             calling["concurrency"],
             lambda each: advance("error" if each.error else "passed" if each.correct else "failed"),

@@ -48,11 +48,12 @@ def grade(
         identity["base_passed"] = verdicts[base].reason is None
     scored = scoring.score(settings, roster, verdicts)
     scored = scoring.after_penalty(scored, identity.get("late_penalty"))
-    # A job is graded only if the reference passed, but one in doubt may have been dropped.
-    if problem.reference and not problem.traits.doubts_its_reference:
+    if problem.trusted_reference:
         scored["reference_passed"] = True
-    flaky, culprits = flakiness(verdicts, reruns)
-    scored |= {"flaky": flaky, "reruns": reruns} if ticket.reruns else {}
+    culprits: list[str] = []
+    if ticket.reruns:
+        scored["flaky"], culprits = flakiness(verdicts, reruns)
+        scored["reruns"] = reruns
     result = Result(**identity, mode=roster.mode, source=_source(submission), **scored)
     warnings = [*roster.faults, *roster.warnings, *culprits]
     if roster.seconds > timeout:

@@ -65,7 +65,7 @@ class Rerunner:
     def _reference(
         self, worker: Worker, problem: Problem, roster: Roster, terms: Terms, condition: Condition
     ) -> tuple[str, ...] | None:
-        if not (reference := problem.reference) or problem.traits.doubts_its_reference:
+        if not (reference := problem.trusted_reference):
             return None
         key = problem.digest, roster.mode, terms.timeout, condition
         grading = Grading(worker, problem, roster, reference, terms)

@@ -89,6 +89,11 @@ class Problem:
         return digest({"problem.toml": settings}, self.files, self.reference or {})
 
     @property
+    def trusted_reference(self) -> Files | None:
+        """It has passed wherever a job is graded. One in doubt may have been dropped instead."""
+        return None if self.traits.doubts_its_reference else self.reference
+
+    @property
     def module_file(self) -> str:
         return f"{self.settings.module}.py"
 

@@ -1,7 +1,5 @@
 """A model as the judge of a trajectory."""
 
-import dataclasses
-
 from grader._core.errors import InputError, ProviderError
 from grader._core.reviews import Review
 from grader.providers import Message, Provider
@@ -9,7 +7,7 @@ from grader.providers._asking import as_prompt, object_in
 from grader.trajectory import _checked as checked
 from grader.trajectory._reading import finding_of
 from grader.trajectory._reviews import review
-from grader.trajectory._state import states
+from grader.trajectory._state import changes_by_turn
 from grader.trajectory._types import Trajectory
 
 SYSTEM = """\
@@ -36,11 +34,10 @@ class ModelJudge:
 
     def judge(self, trajectory: Trajectory) -> Review:
         changes = {
-            state.turn: [each.model_dump() for each in state.changes]
-            for state in states(trajectory)
-            if state.changes
+            turn: [each.model_dump() for each in made]
+            for turn, made in changes_by_turn(trajectory).items()
         }
-        turns = dataclasses.replace(trajectory, labels=None).as_dict()["turns"]
+        turns = trajectory.as_dict()["turns"]
         for turn in turns:
             if turn["content"] in (each["content"] for each in turn.get("toolResults", ())):
                 del turn["content"]  # It would be paid for twice.

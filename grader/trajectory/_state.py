@@ -50,6 +50,10 @@ def states(trajectory: Trajectory) -> list[State]:
     return found
 
 
+def changes_by_turn(trajectory: Trajectory) -> dict[str, tuple[Change, ...]]:
+    return {state.turn: state.changes for state in states(trajectory) if state.changes}
+
+
 def _latest(facts: Mapping[str, str]) -> Mapping[str, str]:
     return facts if len(facts) <= _MOST_OF_A_KIND else dict([*facts.items()][-_MOST_OF_A_KIND:])
 

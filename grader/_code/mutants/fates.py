@@ -41,9 +41,8 @@ def mutants_of(problem: Problem, observe: lazy.Observe) -> tuple[list[Mutant], b
 
 def observer(worker: Worker, problem: Problem, roster: Roster, timeout: float) -> lazy.Observe:
     def observe(code: bytes) -> list[str]:
-        files = {problem.module_file: code, **lazy.HELPERS}
-        verdicts = Grading(worker, problem, roster, files, Terms(timeout)).run()
-        return [each.message for each in verdicts.values() if each.message]
+        verdicts = _graded(worker, problem, roster, code, timeout)
+        return [each.message for each in verdicts if each.message]
 
     return observe
 
@@ -53,18 +52,24 @@ def fate_of(
 ) -> Fate:
     """Raises SandboxFault."""
     assert problem.reference
-    terms = Terms(min(timeout, max(_SLOWDOWN * roster.seconds, _LEAST_SECONDS)))
+    timeout = min(timeout, max(_SLOWDOWN * roster.seconds, _LEAST_SECONDS))
     outcomes = []
     for code in mutant.versions:
-        files = {problem.module_file: code, **lazy.HELPERS}
-        verdicts = Grading(worker, problem, roster, files, terms).run()
-        if not (failures := [each for each in verdicts.values() if each.reason]):
+        verdicts = _graded(worker, problem, roster, code, timeout)
+        if not (failures := [each for each in verdicts if each.reason]):
             change = diff(problem.reference[problem.module_file], mutant.tidy(code))
             return Fate("survived", Survivor(kind=mutant.kind, line=mutant.line, diff=change))
         outcomes.append(failures)
     if all(each.reason == "import_error" for failures in outcomes for each in failures):
         return Fate("stillborn")
     return Fate("crashed" if all(any(map(_is_a_crash, each)) for each in outcomes) else "failed")
+
+
+def _graded(
+    worker: Worker, problem: Problem, roster: Roster, code: bytes, timeout: float
+) -> list[Verdict]:
+    files = {problem.module_file: code, **lazy.HELPERS}
+    return [*Grading(worker, problem, roster, files, Terms(timeout)).run().values()]
 
 
 def _is_a_crash(verdict: Verdict) -> bool:

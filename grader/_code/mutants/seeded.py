@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from grader._code.mutants.slips import changed, slips
+from grader._code.mutants.slips import rewritten, slips
 from grader._code.mutants.source import Mutant, Source
 
 # Types and messages are not behaviour that tests are expected to pin.
@@ -52,14 +52,8 @@ def _slips_of(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
             yield from ((kind, _replaced(node, inner, new)) for kind, new in slips(inner))
 
 
-def _replaced(part: Any, old: ast.AST, new: ast.AST) -> Any:
-    if isinstance(part, list):
-        return [_replaced(each, old, new) for each in part]
-    if part is old or not isinstance(part, ast.AST):
-        return new if part is old else part
-    return changed(
-        part, **{name: _replaced(each, old, new) for name, each in ast.iter_fields(part)}
-    )
+def _replaced(root: ast.AST, old: ast.AST, new: ast.AST) -> Any:
+    return rewritten(root, lambda node: new if node is old else None)
 
 
 def _children(node: ast.AST) -> Iterator[ast.AST]:

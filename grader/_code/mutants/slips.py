@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -92,6 +92,16 @@ def changed(node: Node, **fields: Any) -> Node:
     other = copy.copy(node)
     vars(other).update(fields)
     return other
+
+
+def rewritten(part: Any, swap: Callable[[ast.AST], ast.AST | None]) -> Any:
+    """A copy in which each node that `swap` answers for is that answer, and isn't looked into."""
+    if isinstance(part, list):
+        return [rewritten(each, swap) for each in part]
+    if not isinstance(part, ast.AST):
+        return part
+    fields = ast.iter_fields(part)
+    return swap(part) or changed(part, **{name: rewritten(each, swap) for name, each in fields})
 
 
 def _near(value: object) -> list[Any]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from grader._code.mutants.slips import changed
+from grader._code.mutants.slips import rewritten
 from grader._core import syntax
 
 _LEFT_ALONE = re.compile(rb"#\s*pragma:\s*no mutate")
@@ -59,16 +59,15 @@ class Source:
         start = self._starts[first.lineno - 1] + first.col_offset
         return start, self._starts[last.end_lineno - 1] + last.end_col_offset
 
-    def _as_written(self, part: Any, unchanged: set[int]) -> Any:
+    def _as_written(self, new: ast.AST, unchanged: set[int]) -> Any:
         """With each unchanged expression as a name that spells its text."""
-        if isinstance(part, list):
-            return [self._as_written(each, unchanged) for each in part]
-        if isinstance(part, ast.expr) and id(part) in unchanged:
-            return ast.Name(self.code[slice(*self._span(part, part))].decode(errors="replace"))
-        if isinstance(part, ast.JoinedStr) or not isinstance(part, ast.AST):
-            return part
-        fields = {name: self._as_written(each, unchanged) for name, each in ast.iter_fields(part)}
-        return changed(part, **fields)
+
+        def spelt(node: ast.AST) -> ast.AST | None:
+            if isinstance(node, ast.expr) and id(node) in unchanged:
+                return ast.Name(self.code[slice(*self._span(node, node))].decode(errors="replace"))
+            return node if isinstance(node, ast.JoinedStr) else None
+
+        return rewritten(new, spelt)
 
 
 def shape(code: bytes) -> str:
