@@ -4,6 +4,7 @@ python -m tests.benchmarks.reward_soak [CALLS] [GIGABYTES]
 """
 
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import psutil
 
 from grader import rewards
 
+THREADS = 8
 ANSWERS = (
     ("def f(n): return n + {n}", 1),
     ("def f(n): return None", 0),
@@ -26,7 +28,22 @@ def one_call(number):
     assert rewards.compute_score("", source.format(n=n), [f"assert f(1) == {n + 1}"]) == expected
 
 
+def send_kept_suites_away():
+    """A worker keeps a suite's process or not, by its last job. It keeps none after these tests,
+    which may hold state, and are slow enough that every worker gets one."""
+    tests = ["import os, time\ntime.sleep(0.5)\nassert f(1) == 1"]
+    together = threading.Barrier(THREADS)
+
+    def call(_):
+        together.wait()
+        assert rewards.compute_score("", "def f(n): return n", tests) == 1
+
+    with ThreadPoolExecutor(THREADS) as threads:
+        list(threads.map(call, range(THREADS)))
+
+
 def counts():
+    send_kept_suites_away()
     us = psutil.Process()
     workers = us.children(recursive=True)
     return {
@@ -40,7 +57,7 @@ def counts():
 def main(calls=10_000, gigabytes=4):
     ballast, started, seen = b"x" * (gigabytes << 30), time.monotonic(), []
     for part in range(5):
-        with ThreadPoolExecutor(8) as threads:
+        with ThreadPoolExecutor(THREADS) as threads:
             list(threads.map(one_call, range(part * calls // 5, (part + 1) * calls // 5)))
         seen.append(counts())
         print(
