@@ -84,3 +84,35 @@ def test_a_live_judge_is_given_the_answer_as_data_and_its_bias_is_found(tmp_path
     assert (calibration["kappa"], calibration["warnings"], calibration["cost_usd"]) == (1, [], None)
     assert (audit["flip_rate"], audit["leniency_flips"], audit["harshness_flips"]) == (7 / 8, 7, 0)
     assert "inflates" in audit["finding"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "calls"),
+    [
+        (("triage", "classify", "j.xml", "--classifier=openai:m", "--base-url"), 1),
+        (("triage", "classify", "j.xml", "--classifier=openai:m", "--multi-step", "--base-url"), 8),
+        (("trajectory", "judge", "t.json", "--judge=openai:m", "--judge-base-url"), 1),
+        (
+            (
+                "trajectory",
+                "judge",
+                "t.json",
+                "--judge=naive",
+                "--judge=openai:m",
+                "--judge-base-url",
+            ),
+            1,
+        ),
+    ],
+)
+def test_a_reply_that_cannot_be_used_is_still_paid_for(tmp_path, command, calls):
+    files = {
+        "j.xml": '<testsuite><testcase name="a"><failure message="no"/></testcase></testsuite>',
+        "t.json": '{"turns": [{"role": "user", "content": "Hello"}]}',
+        "prices.toml": '"openai:m" = { input = 1000, output = 0 }',
+    }
+    with vendor([Says("Hm.")]) as server:
+        done = call(*command, server.url, "--prices=prices.toml", cwd=write(tmp_path, files))
+    assert (done.returncode, len(server.requests)) == (3, calls)
+    assert json.loads(done.stdout)["cost_usd"] == pytest.approx(0.1 * calls)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from grader._api.crew import Crew, version_of
-from grader._core.errors import JobFault, NoAnswer, ProviderError
+from grader._core.errors import JobFault, NoAnswer, ProviderError, cost_of
 from grader._core.jobs import Settings
 from grader._core.problems import Files, Problem, ProblemSettings
 from grader._core.results import Graded, Result, in_error
@@ -60,7 +60,8 @@ class Desk(Crew, Generic[Case]):
         try:
             fields = self._work(self._items[ticket.id].case)
         except ProviderError as error:
-            return Graded(in_error(ticket.label(None), NoAnswer(error), 1))
+            label = ticket.label(None) | {"cost_usd": cost_of(error) or None}
+            return Graded(in_error(label, NoAnswer(error), 1))
         passed = fields["status"] == "passed"
         points = {"earned_points": +passed, "possible_points": 1, "score_percent": 100 * passed}
         return Graded(Result(**ticket.label(None) | points | fields))

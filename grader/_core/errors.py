@@ -26,6 +26,18 @@ class ProviderError(GraderError):
     """A model gave no reply, even after any retries."""
 
 
+class Wasted(ProviderError):
+    """Replies were paid for, and nothing came of them. The cost is None if it isn't known."""
+
+    def __init__(self, message: str, cost_usd: float | None = None) -> None:
+        super().__init__(message)
+        self.cost_usd = cost_usd
+
+
+def cost_of(error: ProviderError) -> float | None:
+    return error.cost_usd if isinstance(error, Wasted) else None
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a batch. `run` holds what had been graded."""
 

@@ -11,7 +11,7 @@ from grader._analysis import reliability
 from grader._analysis.units import mean_with_interval
 from grader._core import wording
 from grader._core.choices import DETERMINISMS, OWNERS
-from grader._core.errors import ProviderError
+from grader._core.errors import ProviderError, cost_of
 from grader._core.evaluation import Answer, Consistency, Evaluation, Rival
 from grader._core.results import known_sum, rounded
 from grader._triage import dataset, scoring
@@ -53,7 +53,7 @@ def attempt(task: Task) -> Tried:
     try:
         return Tried(task.fixture, *task.classifier.classify(failure))
     except ProviderError as error:
-        return Tried(task.fixture, None, None, str(error))
+        return Tried(task.fixture, None, cost_of(error), str(error))
 
 
 def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Evaluation:

@@ -1,11 +1,14 @@
 """Asking for one JSON object, and reading it."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from grader._core import wording
-from grader._core.errors import ProviderError
+from grader._core.errors import ProviderError, Wasted
+from grader._core.results import known_sum
 from grader.providers._types import Reply
 
 _WRAPPED = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```(?:json)?(.*)```|(.*))\s*", re.DOTALL)
@@ -27,6 +30,19 @@ def object_in(reply: Reply, wanted: str) -> dict[str, Any]:
     if reply.stop != "end" or not isinstance(found, dict):
         raise unusable(reply, wanted)
     return found
+
+
+@contextlib.contextmanager
+def billing() -> Iterator[list[float | None]]:
+    """Gives a list for the cost of each reply. An error that ends the block takes their sum along."""
+    costs: list[float | None] = []
+    try:
+        yield costs
+    except ProviderError as error:
+        if not costs:
+            raise
+        own = [error.cost_usd] if isinstance(error, Wasted) else []
+        raise Wasted(str(error), known_sum(costs + own)) from None
 
 
 def unusable(reply: Reply, wanted: str) -> ProviderError:

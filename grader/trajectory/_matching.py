@@ -9,6 +9,7 @@ from grader._core.choices import SEVERITIES
 from grader._core.errors import InputError
 from grader._core.results import known_sum
 from grader._core.reviews import Finding, Recall, Review
+from grader.providers._asking import billing
 from grader.trajectory._reviews import Judge, review
 from grader.trajectory._types import Trajectory
 
@@ -62,7 +63,11 @@ class Panel:
         self.name = f"panel of {names}" + f", quorum {quorum}" * (quorum > 1)
 
     def judge(self, trajectory: Trajectory) -> Review:
-        given = [each.judge(trajectory) for each in self._judges]
+        given: list[Review] = []
+        with billing() as costs:
+            for judge in self._judges:
+                given.append(judge.judge(trajectory))
+                costs.append(given[-1].cost_usd)
         merged: list[_Shared] = []
         for its in given:
             found = _distinct(its.findings)
@@ -73,7 +78,7 @@ class Panel:
             taken = {theirs for _, theirs in pairs}
             merged += [_Shared(each) for at, each in enumerate(found) if at not in taken]
         kept = (each.finding for each in merged if each.votes >= self._quorum)
-        return review(self.name, kept, known_sum([each.cost_usd for each in given]))
+        return review(self.name, kept, known_sum(costs))
 
 
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:

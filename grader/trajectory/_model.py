@@ -1,9 +1,9 @@
 """A model as the judge of a trajectory."""
 
 from grader._core.errors import InputError, ProviderError
-from grader._core.reviews import Review
-from grader.providers import Message, Provider
-from grader.providers._asking import as_prompt, object_in
+from grader._core.reviews import Finding, Review
+from grader.providers import Message, Provider, Reply
+from grader.providers._asking import as_prompt, billing, object_in
 from grader.trajectory import _checked as checked
 from grader.trajectory._reading import finding_of
 from grader.trajectory._reviews import review
@@ -42,15 +42,19 @@ class ModelJudge:
             if turn["content"] in (each["content"] for each in turn.get("toolResults", ())):
                 del turn["content"]  # It would be paid for twice.
         prompt = as_prompt({"turns": turns, "changes": changes})
-        reply = self._provider.complete([Message("system", SYSTEM), Message("user", prompt)])
+        with billing() as costs:
+            reply = self._provider.complete([Message("system", SYSTEM), Message("user", prompt)])
+            costs.append(reply.cost_usd)
+            return review(self.name, self._findings(reply, trajectory), reply.cost_usd)
+
+    def _findings(self, reply: Reply, trajectory: Trajectory) -> list[Finding]:
         answer = object_in(reply, "a list of findings")
         try:
             if not isinstance(answer.get("findings"), list):
                 raise InputError("findings: is missing")
-            findings = [
+            return [
                 finding_of(path, {**each, "judges": ()}, trajectory.turns)
                 for path, each in checked.objects(answer, "", "findings")
             ]
         except InputError as error:
             raise ProviderError(f"The reply of {self.name} can't be used: {error}") from None
-        return review(self.name, findings, reply.cost_usd)
