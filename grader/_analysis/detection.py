@@ -36,16 +36,12 @@ def match(
     return dict(sorted(partner.items()))
 
 
-def recall(matched: int, known: int) -> Interval:
-    return share(matched, known)
-
-
 def detection(known: int, reported: int, matched: int) -> Detection:
     return Detection(
         known=known,
         reported=reported,
         matched=matched,
-        recall=recall(matched, known),
+        recall=share(matched, known),
         precision=share(matched, reported),
         f1=2 * matched / (known + reported) if known + reported else None,
     )

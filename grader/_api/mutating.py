@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from grader._analysis.detection import recall
+from grader._analysis.units import share
 from grader._api.crew import LocalCrew
 from grader._code.mutants.fates import Fate, fate_of, mutants_of, observer
 from grader._code.mutants.source import Mutant
@@ -13,7 +13,7 @@ from grader._core.audits import Mutation
 from grader._core.choices import DEFAULT_TIMEOUT
 from grader._core.errors import BrokenProblem
 from grader._core.jobs import Settings
-from grader._engine.threads import in_order
+from grader._engine.threads import until_interrupted
 from grader._inputs.problem import read_problem
 
 Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[str], None]]]
@@ -38,21 +38,23 @@ def measure_tests(
             return fate_of(worker, problem, roster, mutant, timeout)
 
     with progress(len(mutants)) as advance:
-        fates = in_order(
+        fates = until_interrupted(
             fate,
             mutants,
             crew.size,
             lambda each: advance("passed" if each.survivor else "failed"),
-        )
+        ).values()
     ends = collections.Counter(each.end for each in fates)
     viable, caught = len(fates) - ends["stillborn"], ends["failed"] + ends["crashed"]
-    if not viable:
+    complete = len(fates) == len(mutants)
+    if complete and not viable:
         return None
     return Mutation(
         mutants=viable,
         caught=caught,
-        score=recall(caught, viable),
-        baseline=recall(ends["crashed"], viable),
+        score=share(caught, viable),
+        baseline=share(ends["crashed"], viable),
         sampled=is_a_sample,
+        complete=complete,
         survivors=tuple(each.survivor for each in fates if each.survivor),
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grader import trajectory
-from grader._analysis.detection import recall
+from grader._analysis.units import share
 from grader._api.batch import Batch
 from grader._api.desk import Desk, Item
 from grader._api.history import find_run
@@ -56,7 +56,7 @@ def plan(
         (Path(source),),
         k=(1,),
         prevalence=rates
-        and Prevalence(sensitivity=rates[0], specificity=rates[1], corrected=recall(0, 0)),
+        and Prevalence(sensitivity=rates[0], specificity=rates[1], corrected=share(0, 0)),
     )
     return batch, desk
 

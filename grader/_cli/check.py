@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from grader._core.jobs import Settings
 
 _TONES = {"ok": "passed", "warning": "warning", "fault": "failed"}
+_INTERRUPTED = "Interrupted. The report has what was checked."
 _NO_MUTANTS = "no mutants were tried: they are made from a solution.py that passes and does work"
 
 
@@ -66,21 +67,24 @@ def command(
 
         output.prepare({"--out": out, "--report-file": report_file})
         output.show(map(text.warning, crew.warnings))
-        checked = _check_all(crew, folders, Settings(**flags), mutants)
+        checked, complete = _check_all(crew, folders, Settings(**flags), mutants)
+    output.show([text.warning(_INTERRUPTED)] * (not complete))
     checks = [check for each in checked for check in _gates(each, Gates(**bars))]
     output.show(text.gate_lines(checks))
-    ok = all(each.ok for each in checked) and all(check.met for check in checks)
-    output.deliver(json_report.render_plain(ok=ok, **_fields(checked, mutants)), out)
+    ok = complete and all(each.ok for each in checked) and all(check.met for check in checks)
+    fields = {"ok": ok, "complete": complete, **_fields(checked, mutants)}
+    output.deliver(json_report.render_plain(**fields), out)
     if report_file:
         measured = [(each.problem, each.mutation) for each in checked if each.mutation]
         shown = page.as_markdown(mutants_report.scorecard(measured, checks))
         output.deliver([shown.encode()], report_file)
-    sys.exit(exits.OK if ok else exits.FAILED)
+    sys.exit(exits.for_gates(0, ok, complete))
 
 
 def _check_all(
     crew: "LocalCrew", folders: Sequence[Path], settings: "Settings", mutants: bool
-) -> list[_Checked]:
+) -> tuple[list[_Checked], bool]:
+    """Those that were reached, and whether Ctrl-C left nothing out."""
     from grader._api.checking import check_problems
     from grader._api.mutating import measure_tests
     from grader._cli import output
@@ -93,33 +97,41 @@ def _check_all(
         first, *rest = text.indented(remark.message, 11)
         output.show([text.Line(first.text[9:], f"  {remark.level:7}", _TONES[remark.level]), *rest])
 
-    checked = []
-    for folder, remarks in check_problems(crew, folders, settings):
-        output.show([text.Line(wording.one_line(str(folder)))])
-        for remark in remarks:
-            show(remark)
-        mutation = measure_tests(crew, folder, settings, output.progress) if mutants else None
-        if mutation:
-            output.show(mutants_report.lines(mutation))
-        elif mutants:
-            remarks.append(Remark("warning", _NO_MUTANTS))
-            show(remarks[-1])
-        checked.append(_Checked(str(folder), remarks, mutation))
-    return checked
+    checked: list[_Checked] = []
+    try:
+        for folder, remarks in check_problems(crew, folders, settings):
+            output.show([text.Line(wording.one_line(str(folder)))])
+            for remark in remarks:
+                show(remark)
+            checked.append(_Checked(str(folder), remarks, None))
+            if not mutants:
+                continue
+            if mutation := measure_tests(crew, folder, settings, output.progress):
+                checked[-1] = checked[-1]._replace(mutation=mutation)
+                output.show(mutants_report.lines(mutation))
+                if not mutation.complete:
+                    return checked, False
+            else:
+                remarks.append(Remark("warning", _NO_MUTANTS))
+                show(remarks[-1])
+    except KeyboardInterrupt:
+        return checked, False
+    return checked, True
 
 
 def _gates(checked: _Checked, gates: "Gates") -> list["Check"]:
-    from grader._analysis.detection import recall
+    from grader._analysis.units import share
     from grader._core import wording
 
     name = f"the mutation score of {wording.one_line(checked.problem)}"
     if checked.mutation:
-        return gates.hold(name, checked.mutation.score)
-    return gates.hold(name, recall(0, 0), "it has no mutants")
+        doubt = None if checked.mutation.complete else "not all mutants were tried"
+        return gates.hold(name, checked.mutation.score, doubt)
+    return gates.hold(name, share(0, 0), "it has no mutants")
 
 
 def _fields(checked: Sequence[_Checked], mutants: bool) -> dict[str, Any]:
-    from grader._analysis.detection import recall
+    from grader._analysis.units import share
 
     problems: list[dict[str, Any]] = [
         {"problem": each.problem, "ok": each.ok, "remarks": [r._asdict() for r in each.remarks]}
@@ -129,7 +141,7 @@ def _fields(checked: Sequence[_Checked], mutants: bool) -> dict[str, Any]:
         return {"problems": problems}
     for problem, each in zip(problems, checked, strict=True):
         found = each.mutation.model_dump() if each.mutation else {}
-        problem |= {"mutation_score": found.pop("score", recall(0, 0).model_dump()), **found}
+        problem |= {"mutation_score": found.pop("score", share(0, 0).model_dump()), **found}
     measured = [each.mutation for each in checked if each.mutation]
-    overall = recall(sum(each.caught for each in measured), sum(each.mutants for each in measured))
+    overall = share(sum(each.caught for each in measured), sum(each.mutants for each in measured))
     return {"mutation_score": overall.model_dump(), "problems": problems}

@@ -1,5 +1,6 @@
 """eval-harness judge"""
 
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -47,8 +48,9 @@ def calibrate(file: Path, limit: int | None, **flags: Any) -> None:
 
     rows = read_labelled(file, (*TEXTS, "label") if flags["judge"] else ("label", "verdict"), limit)
     verdicts, about = _ask(file, [Case(*row[:3]) for row in rows], flags)
-    recorded = [row.verdict for row in rows]
-    found = measures.calibrate([bool(row.label) for row in rows], verdicts or recorded)
+    if not flags["judge"]:
+        verdicts = {at: row.verdict for at, row in enumerate(rows)}
+    found = measures.calibrate([bool(rows[at].label) for at in verdicts], [*verdicts.values()])
     about["warnings"] += filter(None, [found.warning])
     figures = {
         "agreement": found.agreement.value,
@@ -73,8 +75,10 @@ def audit(file: Path, limit: int | None, **flags: Any) -> None:
 
     plain = [Case(*row[:3]) for row in read_labelled(file, TEXTS, limit)]
     padded = [each._replace(answer=measures.padded(each.answer, n)) for n, each in enumerate(plain)]
-    verdicts, about = _ask(file, plain + padded, flags)
-    found = measures.audit(verdicts[: len(plain)], verdicts[len(plain) :])
+    # Side by side, so that an audit which is interrupted has whole pairs.
+    verdicts, about = _ask(file, [*itertools.chain(*zip(plain, padded, strict=True))], flags)
+    asked = [at for at in range(len(plain)) if verdicts.keys() >= {2 * at, 2 * at + 1}]
+    found = measures.audit(*([verdicts[2 * at + side] for at in asked] for side in (0, 1)))
     figures = {
         "n": found.n,
         "errors": found.errors,
@@ -85,7 +89,7 @@ def audit(file: Path, limit: int | None, **flags: Any) -> None:
         "p_value": found.p_value,
         "finding": found.finding,
         "flipped": [
-            {**plain[at]._asdict(), "correct_when_padded": at in found.lenient}
+            {**plain[asked[at]]._asdict(), "correct_when_padded": at in found.lenient}
             for at in sorted(found.lenient + found.harsh)
         ],
     }
@@ -94,33 +98,36 @@ def audit(file: Path, limit: int | None, **flags: Any) -> None:
 
 def _ask(
     file: Path, cases: Sequence["Case"], flags: dict[str, Any]
-) -> tuple[list[bool | None], dict[str, Any]]:
-    """The verdicts, if there is a judge, and what is to be said of it."""
+) -> tuple[dict[int, bool | None], dict[str, Any]]:
+    """The judge's verdicts by place, as far as it got, and what is to be said of it."""
     from grader._cli import output
 
     output.prepare({"--out": flags["out"], "--report-file": flags["report_file"]}, [file])
     if not flags["judge"]:
-        return [], {"judge": None, "cost_usd": None, "warnings": []}
+        return {}, {"complete": True, "judge": None, "cost_usd": None, "warnings": []}
     from grader import providers
     from grader._core.results import known_sum
-    from grader._engine.threads import in_order
+    from grader._engine.threads import until_interrupted
     from grader._judge import verdicts
     from grader.providers._scripted import scripted_warnings
 
     calling = options.take(flags, *model_options.CALLING)
     judge = providers.connect(flags["judge"], base_url=flags["judge_base_url"], **calling)
     with output.progress(len(cases)) as advance:
-        made = in_order(
+        made = until_interrupted(
             lambda case: verdicts.judge(judge, case),
             cases,
             calling["concurrency"],
             lambda each: advance("error" if each.error else "passed" if each.correct else "failed"),
         )
-    first_error = next((each.error for each in made if each.error), None)
-    return [each.correct for each in made], {
+    errors = [each.error for each in made.values() if each.error]
+    complete = len(made) == len(cases)
+    cut_short = f"Interrupted after {len(made):,} of {len(cases):,} calls."
+    return {at: each.correct for at, each in made.items()}, {
+        "complete": complete,
         "judge": judge.name,
-        "cost_usd": known_sum([each.cost_usd for each in made]),
-        "warnings": [*scripted_warnings(judge.name), *filter(None, [first_error])],
+        "cost_usd": known_sum([each.cost_usd for each in made.values()]),
+        "warnings": [*scripted_warnings(judge.name), *errors[:1], *[cut_short] * (not complete)],
     }
 
 
@@ -136,4 +143,4 @@ def _finish(
     output.deliver(json_report.render_plain(**found), flags["out"])
     if flags["report_file"]:
         output.deliver([page.as_markdown(shown).encode()], flags["report_file"])
-    sys.exit(exits.JOB_ERROR if found["errors"] else exits.OK)
+    sys.exit(exits.for_gates(found["errors"], True, found["complete"]))

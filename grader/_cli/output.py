@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from grader._report.page import Block, as_text
 from grader._report.text import Line
 
 _STDOUT, _STDOUT_DESCRIPTOR = Path("-"), 1
+_LONGEST_SILENCE = 30
 _COLOURS = {"passed": "green", "failed": "red", "error": "magenta", "warning": "yellow"}
 
 
@@ -62,16 +64,19 @@ def deliver(report: Iterable[bytes], out: Path | None, *, even_to_a_terminal: bo
 
 @contextlib.contextmanager
 def progress(total: int) -> Iterator[Callable[[str], None]]:
-    """A bar on a terminal; in a log, a line at each tenth of a long batch. Give it statuses."""
-    tally = {"passed": 0, "failed": 0, "error": 0}
+    """A bar on a terminal; in a log, a line now and then for a long batch. Give it statuses."""
+    tally, last_line = {"passed": 0, "failed": 0, "error": 0}, time.monotonic()
 
     def describe(status: str) -> str:
         tally[status] += 1
         return ", ".join(f"{count:,} {name}" for name, count in tally.items() if count)
 
     def log(status: str) -> None:
+        nonlocal last_line
         text, done = describe(status), sum(tally.values())
-        if total >= 100 and done * 10 // total > (done - 1) * 10 // total:
+        ends_a_tenth = total >= 100 and done * 10 // total > (done - 1) * 10 // total
+        if ends_a_tenth or time.monotonic() - last_line > _LONGEST_SILENCE:
+            last_line = time.monotonic()
             show([Line(f"{done:,}/{total:,} graded: {text}")])
 
     if not sys.stderr.isatty():

@@ -65,10 +65,8 @@ def run_and_report(
     output.show([*text.run_lines(run, already_said=crew.warnings), *text.gate_lines(checks)])
     if faults:
         raise GraderError("\n".join(map(str, faults)))
-    if not run.complete:
-        return exits.INTERRUPTED
     unjudged = run.judge.errors if run.judge else 0
-    return exits.for_gates(run.errors + unjudged, all(check.met for check in checks))
+    return exits.for_gates(run.errors + unjudged, all(check.met for check in checks), run.complete)
 
 
 def _run(batch: Batch, crew: Crew, handling: Handling) -> tuple[Run, list[GraderError]]:

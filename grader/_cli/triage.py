@@ -135,7 +135,7 @@ def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) ->
     from grader._analysis.gates import Gates
     from grader._cli import output
     from grader._core.errors import ProviderError
-    from grader._engine.threads import in_order
+    from grader._engine.threads import until_interrupted
     from grader._report import evaluation as report
     from grader._report import json_report, page, text
     from grader._triage import dataset, evaluation
@@ -157,28 +157,26 @@ def evaluate(fixtures: Path | None, runs: int, ablations: bool, **flags: Any) ->
         is_slow = any(each.classifier.version for each in tasks)
         output.show([text.Line(f"{title}: {len(tasks):,} fixtures")] * is_slow)
         with output.progress(len(tasks)) if is_slow else contextlib.nullcontext(str) as advance:
-            return in_order(
+            done = until_interrupted(
                 evaluation.attempt,
                 tasks,
                 calling["concurrency"] if is_slow else 1,
                 lambda t: advance("error" if t.error else "passed" if t.is_right else "failed"),
             )
+        return [*done.values()]
 
     try:
         found = evaluation.evaluate(study, do)
     except ProviderError as error:
         output.show(text.indented(f"Error: {error}", 0))
         sys.exit(exits.JOB_ERROR)
-    doubt = "some calls gave no diagnosis" if found.errors else "labels may show through"
     gates = Gates(flags["min_accuracy"], flags["min_lower_bound"])
-    checks = gates.hold(
-        "joint accuracy", found.joint, doubt if found.errors or found.leaks else None
-    )
+    checks = gates.hold("joint accuracy", found.joint, evaluation.doubt_about(found))
     output.show_page(shown := report.page_of(found, checks))
     output.deliver(json_report.render_plain(**found.model_dump()), flags["out"])
     if flags["report_file"]:
         output.deliver([page.as_markdown(shown).encode()], flags["report_file"])
-    sys.exit(exits.for_gates(found.errors, all(check.met for check in checks)))
+    sys.exit(exits.for_gates(found.errors, all(check.met for check in checks), found.complete))
 
 
 def _calling(flags: dict[str, Any]) -> dict[str, Any]:

@@ -19,4 +19,5 @@ class Mutation(Reported):
     score: Interval
     baseline: Interval
     sampled: bool
+    complete: bool
     survivors: tuple[Survivor, ...]

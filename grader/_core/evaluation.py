@@ -83,6 +83,7 @@ class Evaluation(Score):
     cost_usd_per_fixture: float | None
     cost_usd_for_50: float | None
     ablations: tuple[Rival, ...]
+    complete: bool
     classifier: str
     prompt_version: str | None
     dataset_revision: str

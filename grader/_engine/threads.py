@@ -56,17 +56,24 @@ def as_completed(
         stopped.set()
 
 
-def in_order(
+def until_interrupted(
     work: Callable[[Task], Outcome],
     tasks: Sequence[Task],
     threads: int,
     on_each: Callable[[Outcome], object],
-) -> list[Outcome]:
-    """`on_each` is called in this thread, as each outcome arrives."""
+) -> dict[int, Outcome]:
+    """Outcomes by their task's place, in order. If any is missing, Ctrl-C asked the caller to stop.
+
+    `on_each` is called in this thread, as each outcome arrives.
+    """
     done: dict[int, Outcome] = {}
     arrivals = as_completed(lambda at: work(tasks[at]), [range(len(tasks))], threads)
-    with contextlib.closing(arrivals):
-        for at, outcome in arrivals:
-            done[at] = outcome
-            on_each(outcome)
-    return [done[at] for at in range(len(tasks))]
+    try:
+        with contextlib.closing(arrivals):
+            for at, outcome in arrivals:
+                done[at] = outcome
+                on_each(outcome)
+    except KeyboardInterrupt:
+        if len(done) == len(tasks):
+            raise  # Nothing else would show it.
+    return {at: done[at] for at in sorted(done)}

@@ -44,7 +44,7 @@ def scorecard(found: Sequence[tuple[str, Mutation]], checks: Sequence[Check]) ->
 
 
 def _caught(mutation: Mutation) -> str:
-    sample = ", a sample" * mutation.sampled
+    sample = ", a sample" * mutation.sampled if mutation.complete else " before it was interrupted"
     counts = f"caught {mutation.caught} of {mutation.mutants}{sample}"
     return f"{counts}: {figures.interval(mutation.score)}"
 

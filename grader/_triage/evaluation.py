@@ -37,6 +37,9 @@ class Task(NamedTuple):
     without: str | None = None
 
 
+Do = Callable[[str, list[Task]], list[Tried]]  # A pass, by its title. Ctrl-C leaves tasks out.
+
+
 class Study(NamedTuple):
     """`rivals` are compared as the baselines are, and `variants` as the ablations are."""
 
@@ -56,23 +59,44 @@ def attempt(task: Task) -> Tried:
         return Tried(task.fixture, None, cost_of(error), str(error))
 
 
-def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Evaluation:
-    """`do` attempts one pass's tasks. Raises ProviderError if nothing could be classified."""
-    classifier, fixtures = study.classifier, study.fixtures
-    counted = [each for each in fixtures if each.bucket != AMBIGUOUS]
+class _Passes:
+    """Once Ctrl-C has cut one short, only the controls are run, which take no time."""
 
-    def one_pass(name: str, who: Classifier, without: str | None = None) -> list[Tried]:
-        return do(name, [Task(who, each, without) for each in counted])
+    def __init__(self, do: Do, study: Study) -> None:
+        self._do = do
+        self.whole = do("run 1", [Task(study.classifier, each) for each in study.fixtures])
+        self.first = [each for each in self.whole if each.fixture.bucket != AMBIGUOUS]
+        self.complete = len(self.whole) == len(study.fixtures)
 
-    whole = do("run 1", [Task(classifier, each) for each in fixtures])
+    def another(self, name: str, who: Classifier, without: str | None = None) -> list[Tried]:
+        """Over the fixtures of the headline. It is empty unless it was finished."""
+        tried = self.control(name, who, without) if self.complete else []
+        self.complete = bool(tried)
+        return tried
+
+    def control(self, name: str, who: Classifier, without: str | None = None) -> list[Tried]:
+        tried = self._do(name, [Task(who, each.fixture, without) for each in self.first])
+        self.complete &= len(tried) == len(self.first)
+        return tried if len(tried) == len(self.first) else []
+
+
+def evaluate(study: Study, do: Do) -> Evaluation:
+    """Raises ProviderError if nothing could be classified."""
+    classifier, passes = study.classifier, _Passes(do, study)
+    whole, first = passes.whole, passes.first
+    if not (first or passes.complete):
+        raise KeyboardInterrupt
     if not any(each.diagnosis for each in whole):
         raise ProviderError(f"No fixture was classified, so there is no figure. {whole[0].error}")
-    first = [each for each in whole if each.fixture.bucket != AMBIGUOUS]
-    runs = [first, *(one_pass(f"run {n}", classifier) for n in range(2, study.runs + 1))]
-    controls = [_constant(counted), Baseline(), *study.rivals]
-    baselines = {c.name: one_pass(c.name, c) for c in controls if c.name != classifier.name}
-    ablations = {name: one_pass(name, classifier, name) for name in _ABLATIONS if study.ablates}
-    ablations |= {each.name: one_pass(each.name, each) for each in study.variants}
+    fixtures = [each.fixture for each in whole]
+    later = (passes.another(f"run {n}", classifier) for n in range(2, study.runs + 1))
+    runs = [first, *filter(None, later)]
+    controls = [_constant([each.fixture for each in first]), Baseline(), *study.rivals]
+    baselines = {c.name: passes.control(c.name, c) for c in controls if c.name != classifier.name}
+    ablations = {
+        name: passes.another(name, classifier, name) for name in _ABLATIONS if study.ablates
+    }
+    ablations |= {each.name: passes.another(each.name, each) for each in study.variants}
     errors = [each.error for tried in (whole, *runs[1:]) for each in tried if each.error]
     cost, leaks = known_sum([each.cost_usd for each in whole]), tuple(dataset.leaks(fixtures))
     unseen = [each for each in first if each.fixture.held_out] or first
@@ -90,9 +114,10 @@ def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Eval
         cost_usd_per_fixture=cost and cost / len(whole),
         cost_usd_for_50=cost and 50 * cost / len(whole),
         ablations=tuple(_rivals(first, ablations)),
+        complete=passes.complete,
         classifier=classifier.name,
         prompt_version=classifier.version,
-        dataset_revision=dataset.revision(fixtures),
+        dataset_revision=dataset.revision(study.fixtures),
         date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d"),
         fixtures=len(fixtures),
         model_labelled=sum(each.labelled_by == "model" for each in fixtures),
@@ -100,10 +125,19 @@ def evaluate(study: Study, do: Callable[[str, list[Task]], list[Tried]]) -> Eval
         leaks=leaks,
         warnings=(
             *scripted_warnings(classifier.name),
+            *[_interrupted(len(whole), len(study.fixtures))] * (not passes.complete),
             *_warnings(errors, leaks, baselines | ablations),
         ),
         answers=tuple(map(_answer, zip(*runs, strict=True))),
     )
+
+
+def doubt_about(found: Evaluation) -> str | None:
+    if not found.complete:
+        return "the run is not complete"
+    if found.errors:
+        return "some calls gave no diagnosis"
+    return "labels may show through" if found.leaks else None
 
 
 def _constant(fixtures: Sequence[Fixture]) -> Classifier:
@@ -154,6 +188,12 @@ def _answer(tries: Sequence[Tried]) -> Answer:
         correct=first.is_right,
         stability=max(counts.values(), default=0) / len(tries),
     )
+
+
+def _interrupted(reached: int, fixtures: int) -> str:
+    if reached == fixtures:
+        return "Interrupted. The runs and ablations that weren't finished are left out."
+    return f"Interrupted after {reached:,} of {fixtures:,} fixtures, which are no fair sample."
 
 
 def _warnings(

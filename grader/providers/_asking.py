@@ -34,7 +34,7 @@ def object_in(reply: Reply, wanted: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def billing() -> Iterator[list[float | None]]:
-    """Gives a list for the cost of each reply. An error that ends the block takes their sum along."""
+    """Gives a list for the replies' costs. An error that ends the block takes their sum along."""
     costs: list[float | None] = []
     try:
         yield costs
