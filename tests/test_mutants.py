@@ -120,6 +120,30 @@ def test_the_constant_that_passes_is_found_however_the_tests_come_by_it(tmp_path
     assert all(words in each for words, each in zip(shown, lazy, strict=True))
 
 
+@pytest.mark.slow
+def test_any_exception_needs_no_assertion_and_a_lone_answer_is_no_fault(tmp_path):
+    reference = """
+        class {0}(Exception): pass
+
+        def spend(amount):
+            if amount > 5:
+                raise {0}
+            return amount
+
+        def days():
+            yield "Mon"
+    """
+    tests = "from solution import *\ndef test_it():\n    spend(5)\n    assert [*days()] == ['Mon']"
+    names = ("Overdrawn", "OverdrawnError")
+    for name in names:
+        write(tmp_path / name, {"solution.py": reference.format(name), "tests/test_it.py": tests})
+    plain, suffixed = json.loads(call("check", "--mutants", *names, cwd=tmp_path).stdout)[
+        "problems"
+    ]
+    assert plain["baseline"] == suffixed["baseline"]
+    assert not any("first_answer" in each["diff"] for each in plain["survivors"])
+
+
 def test_a_function_that_rightly_returns_its_input_has_no_such_mutant():
     kinds = [each.kind for each in made_from('def same(x):\n    "Doc."\n    return x')[0]]
     assert kinds == ["lazy: a constant", "statement"]

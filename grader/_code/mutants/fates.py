@@ -17,7 +17,8 @@ from grader._sandbox.worker import Worker
 MOST_SEEDED = 200
 # A mutant that loops for ever needn't be given a submission's whole time.
 _SLOWDOWN, _LEAST_SECONDS = 10, 1.0
-_AN_EXCEPTION = re.compile(r"(?!AssertionError)\w*(Error|Exception|StopIteration)\b")
+# A message begins with the name of what was raised. "Failed" is pytest's, as for `raises`.
+_AN_EXCEPTION = re.compile(r"(?!(AssertionError|Failed)\b)[^\W\d]\w*(: |$)", re.MULTILINE)
 
 
 class Fate(NamedTuple):

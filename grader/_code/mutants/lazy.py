@@ -30,7 +30,9 @@ def lazy_functions(source: Source, observe: Observe) -> Iterator[Mutant]:
         constants = (*[*filter(_is_a_literal, returned)][:_MOST_EXPECTED], *_PLAIN_CONSTANTS)
         for kind, values in (("lazy: a constant", constants), ("lazy: its input", parameters)):
             versions = [_returning(source, function, value) for value in dict.fromkeys(values)]
-            if values is constants and len(returned) == 1 and not _is_a_literal(returned[0]):
+            is_unwritable = len(returned) == 1 and not _is_a_literal(returned[0])
+            # With no arguments, its first answer is rightly its only one.
+            if values is constants and is_unwritable and ast.unparse(function.args):
                 versions.append(_decorated(source, function, "always_gives_its_first_answer"))
             # A function may rightly do no more than that.
             if versions and ast.unparse(_body(function)[0]) not in (f"return {v}" for v in values):
