@@ -141,6 +141,28 @@ def test_steady_faults_are_not_flaky_though_their_tests_change_places(tmp_path):
         ("tests_failed", False),
         ("timeout", False),
     ]
+    for result in report["results"]:
+        failed = {test["name"] for test in result["tests"] if test["outcome"] == "failed"}
+        assert any(each["excused"] for each in result["reruns"])
+        assert all(failed ^ {*each["failed"]} == {*each["excused"]} for each in result["reruns"])
+    assert {*triaged(tmp_path)[1].values()} == {("app_code", "deterministic")}
+
+
+@pytest.mark.slow
+def test_a_fault_that_moves_to_another_case_is_flaky(tmp_path):
+    tests = """
+        import pytest
+        from solution import unique
+
+        @pytest.mark.parametrize("items", [["a"], ["b"]])
+        def test_case(items):
+            assert unique(items) == items
+    """
+    keeps_state = "def unique(items, seen=[]): return seen.extend(items) or seen"
+    (result,) = graded(tmp_path, tests, {"a": keeps_state}, "--reruns", 1)[1]["results"]
+    assert result["flaky"] and [each["outcome"] for each in result["tests"]] == ["passed", "failed"]
+    assert result["reruns"][0]["failed"] == ["tests/test_it.py::test_case[items0]"]
+    assert triaged(tmp_path)[1] == {"a": ("app_code", "intermittent")}
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from grader._core import wording
+from grader._core.diagnoses import flipped
 from grader._core.results import Result, TestResult
 
 # What differs between two cases of one fault.
@@ -45,9 +46,7 @@ def failed_tests(result: Result) -> list[TestResult]:
 def flips(result: Result) -> str:
     """The tests that had another outcome in a rerun."""
     failed = {test.name for test in failed_tests(result)}
-    changes = {
-        name: each for each in result.reruns[::-1] for name in sorted(failed ^ {*each.failed})
-    }
+    changes = {name: each for each in result.reruns[::-1] for name in flipped(each, failed)}
     said = [
         f"{name} {'passed' if name in failed else 'failed'} with {each.condition}"
         + ", as did the reference" * (name not in failed and name in (each.reference_failed or ()))

@@ -44,6 +44,8 @@ def grade(
             )
     except JobFault as fault:
         return Graded(in_error(identity, fault, scoring.worth(settings, roster)))
+    if not isinstance(submission, JobFault):
+        verdicts = _with_pointers(verdicts, submission)
     if base := problem.traits.base_test:
         identity["base_passed"] = verdicts[base].reason is None
     scored = scoring.score(settings, roster, verdicts)
@@ -75,9 +77,11 @@ def _verdicts(
     bans = problem.settings.forbid
     as_a_script = bool(bans) and runs_a_script(problem)
     if message := forbidden.first_use(submission, bans, runs_as_a_script=as_a_script):
-        verdicts = {entry.name: Verdict("forbidden", message) for entry in roster.entries}
-    else:
-        verdicts = Grading(worker, problem, roster, submission, terms).run()
+        return {entry.name: Verdict("forbidden", message) for entry in roster.entries}
+    return Grading(worker, problem, roster, submission, terms).run()
+
+
+def _with_pointers(verdicts: dict[str, Verdict], submission: Files) -> dict[str, Verdict]:
     pointed = {
         each: point_to_cells(point_to_definition(each, submission), submission)
         for each in verdicts.values()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grader._code.attempts import Grading, Terms
 from grader._code.roster import Roster
 from grader._code.streamed import Verdict
-from grader._core.diagnoses import Rerun
+from grader._core.diagnoses import Rerun, flipped
 from grader._core.problems import Files, Problem
 from grader._engine.once import Once
 from grader._sandbox.worker import Worker
@@ -58,7 +58,8 @@ class Rerunner:
                 verdicts = Grading(worker, problem, roster, submission, varied).run()
                 yield Rerun(
                     condition=str(condition),
-                    failed=_failed(roster, _aligned(first, verdicts)),
+                    failed=_failed(roster, verdicts),
+                    excused=_excused(first, verdicts),
                     reference_failed=self._reference(worker, problem, roster, varied, condition),
                 )
 
@@ -76,7 +77,7 @@ def flakiness(verdicts: Verdicts, reruns: Sequence[Rerun]) -> tuple[bool, list[s
     """Whether any test's outcome changed, and a warning for each that the reference failed too."""
     failed = {name for name, verdict in verdicts.items() if verdict.reason}
     culprits = {name: each for each in reversed(reruns) for name in each.reference_failed or ()}
-    return any({*each.failed} != failed for each in reruns), [
+    return any(flipped(each, failed) for each in reruns), [
         f"{name} is the likely culprit where results are flaky: the reference fails it too, with "
         f"{each.condition}. Make it stand alone, and free of chance and of a set's order."
         for name, each in sorted(culprits.items())
@@ -87,18 +88,20 @@ def _failed(roster: Roster, verdicts: Verdicts) -> tuple[str, ...]:
     return tuple(entry.name for entry in roster.entries if verdicts[entry.name].reason)
 
 
-def _aligned(first: Verdicts, again: Verdicts) -> Verdicts:
-    """The rerun's verdicts, but the first run's where only the order can have made them differ."""
-    kept = dict(again)
+def _excused(first: Verdicts, again: Verdicts) -> tuple[str, ...]:
     # Work that is always too slow runs out of time in whichever tests come last.
     late = [{name for name in run if run[name].reason == "timeout"} for run in (first, again)]
-    if all(late):
-        kept |= {name: first[name] for name in set.union(*late)}
+    moved = set.union(*late) if all(late) else set()
     # Parameters that come from a set change places, and their ids don't follow them.
     families = collections.defaultdict(list)
     for name in first:
         families[name.partition("[")[0]].append(name)
     for names in families.values():
-        if len({sum(bool(run[name].reason) for name in names) for run in (first, kept)}) == 1:
-            kept |= {name: first[name] for name in names}
-    return kept
+        if _faults(first, names) == _faults(again, names):
+            moved.update(names)
+    return tuple(n for n in first if n in moved and bool(first[n].reason) != bool(again[n].reason))
+
+
+def _faults(verdicts: Verdicts, names: Sequence[str]) -> list[list[str]]:
+    """What went wrong, whichever test had it, and in whatever order a message lists a set."""
+    return sorted(sorted(verdicts[name].message or "") for name in names if verdicts[name].reason)

@@ -1,5 +1,7 @@
 """What is learned about why a test failed."""
 
+from collections.abc import Iterable
+
 from grader._core.choices import Determinism, Owner
 from grader._core.reported import Fraction, Reported
 
@@ -23,8 +25,16 @@ class TriageTotals(Reported):
 
 
 class Rerun(Reported):
-    """The tests that failed under one more `condition`. The reference's are None if it has none."""
+    """The tests that failed under one more `condition`. The reference's are None if it has none.
+
+    The `excused` had another outcome only because tests changed places, which shows nothing.
+    """
 
     condition: str
     failed: tuple[str, ...]
     reference_failed: tuple[str, ...] | None
+    excused: tuple[str, ...] = ()
+
+
+def flipped(rerun: Rerun, failed_at_first: Iterable[str]) -> list[str]:
+    return sorted(({*failed_at_first} ^ {*rerun.failed}) - {*rerun.excused})

@@ -47,7 +47,8 @@ def _note(result: Result, test: TestResult) -> str:
     if result.triage:
         return f"{diagnoses.verdict(result.triage)}\n{diagnoses.reasons(result.triage)}"
     failed = test.outcome == "failed"
-    others = [each.condition for each in result.reruns if (test.name in each.failed) != failed]
+    counted = (each for each in result.reruns if test.name not in each.excused)
+    others = [each.condition for each in counted if (test.name in each.failed) != failed]
     return f"Flaky: it {'passed' if failed else 'failed'} with {others[0]}." if others else ""
 
 

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
+from grader._core.diagnoses import Rerun
 from grader._core.problems import digest
 from grader._core.results import Result, Run, TestResult
 from grader._triage.clues.clue import is_a_wrong_value
@@ -63,7 +64,8 @@ def cases_of(run: Run, with_references: Mapping[str, bool]) -> Iterator[Case]:
             yield dataclasses.replace(job, failure=_of_a_job(result))
         for number, test in enumerate(result.tests, 1):
             failure = None
-            if test.outcome == "failed" or any(test.name in each.failed for each in result.reruns):
+            reruns = _reruns_of(result, test)
+            if test.outcome == "failed" or any(test.name in each.failed for each in reruns):
                 failure = dataclasses.replace(
                     _of_a_test(result, test, with_references.get(result.problem)),
                     all_of=unanimous.get((result.problem, test.name)),
@@ -81,6 +83,10 @@ def cases_of(run: Run, with_references: Mapping[str, bool]) -> Iterator[Case]:
 
 def _outcome(result: Result) -> Outcome:
     return "passed" if result.status == "passed" else "failed"
+
+
+def _reruns_of(result: Result, test: TestResult) -> list[Rerun]:
+    return [each for each in result.reruns if test.name not in each.excused]
 
 
 def _of_a_job(result: Result) -> Failure | None:
@@ -107,7 +113,7 @@ def _of_a_test(result: Result, test: TestResult, has_a_reference: bool | None) -
             outcome(each.failed),
             None if each.reference_failed is None else outcome(each.reference_failed),
         )
-        for each in result.reruns
+        for each in _reruns_of(result, test)
     ]
     # No job is graded unless its problem's reference, if it has one, passes.
     is_passable = (
