@@ -38,7 +38,8 @@ def find_run(run: str, store: Path | None) -> Run:
         remedy = f"no such run in {path}. Did you mean {meant}?"
     else:
         remedy = f"no such run in {path}. `eval-harness runs` lists them."
-    raise InputError(f"{run}: no such file, and {remedy}")
+    what = "is a folder" if os.path.isdir(run) else "no such file"
+    raise InputError(f"{run}: {what}, and {remedy}")
 
 
 def find_graded_run(run: str, store: Path | None) -> Run:

@@ -16,7 +16,7 @@ from grader._core.files import MEGABYTE, read_text
 from grader._core.problems import Problem, digest
 from grader._core.results import Counts, Run, TestResult
 from grader._core.text import without_colours
-from grader._inputs.junit import looks_like_xml, read_junit
+from grader._inputs.junit import looks_like_xml, read_junit, reports_in
 from grader._inputs.source_tree import SourceTree
 from grader._triage import diffs
 from grader._triage.cases import Case, cases_of, failures_in
@@ -69,14 +69,17 @@ def plan(
     if diff == "":
         warnings.append(f"{evidence.diff} is empty. For a branch, write `git diff main...HEAD`.")
     # A glob easily names the run itself, which is no second opinion.
-    own = {os.path.realpath(each): each for each in evidence.sources}
-    earlier = {os.path.realpath(each): each for each in evidence.history}
+    own, earlier = _by_place(evidence.sources), _by_place(evidence.history)
     history = [read(each, None) for place, each in earlier.items() if place not in own]
     runs = [read(each, rerun) for each in own.values()]
     cases = [*failures_in(runs, history, diff)]
-    for name, its in history if cases else ():
-        if {each.id for each in its}.isdisjoint(each.id for each in cases):
-            warnings.append(f"{name} has none of the tests that failed, so it shows nothing.")
+    failed = {each.id for each in cases}
+    idle = {name for name, its in history if failed and failed.isdisjoint(c.id for c in its)}
+    warnings += (
+        f"{name} has none of the tests that failed, so it shows nothing."
+        for name in evidence.history
+        if idle.issuperset(reports_in(name))
+    )
     items = [_item(case, _source_of(case, tree, evidence.problems)) for case in cases]
     if (
         tree
@@ -86,7 +89,7 @@ def plan(
         warnings.append(f"No failed test's file was found under {evidence.tests}.")
     terms = [classifier.name, classifier.version]
     desk = Desk(items, functools.partial(_classified, classifier), terms, threads)
-    inputs = (*map(Path, (*evidence.sources, *evidence.history)), evidence.diff, evidence.tests)
+    inputs = (*map(Path, (*own, *earlier)), evidence.diff, evidence.tests)
     batch = Batch(
         f"triage of {Path(evidence.sources[0]).stem}",
         desk.tickets(),
@@ -98,6 +101,10 @@ def plan(
         tuple(filter(None, inputs)),
     )
     return batch, desk
+
+
+def _by_place(sources: Sequence[str]) -> dict[str, str]:
+    return {os.path.realpath(each): each for source in sources for each in reports_in(source)}
 
 
 def _read_diff(path: Path) -> str:

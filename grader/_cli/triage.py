@@ -71,7 +71,8 @@ def _classifying(function: options.F) -> options.F:
 def classify(folders: tuple[Path, ...], reruns: int | None, **flags: Any) -> None:
     """Give each failure an owner, a determinism, a confidence and the evidence.
 
-    FILE is JUnit XML from any tool, or a run of ours. Several are taken as runs of the same code.
+    FILE is JUnit XML from any tool, a folder of it, or a run of ours. Several are taken as runs of
+    the same code.
     """
     if reruns and not folders:
         raise click.UsageError("--reruns needs the problem to run. Add --problem DIR.")

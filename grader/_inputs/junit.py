@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
 from grader._core.text import without_colours
+from grader._triage import diffs, frames
 from grader._triage.cases import Case
 from grader._triage.failure import Failure, Trial
 
@@ -20,6 +22,16 @@ _MOST_DEPTH, _MOST_ELEMENTS = 64, 2_000_000
 _LONGEST_NAME, _LONGEST_MESSAGE, _LONGEST_TRACE = 500, 4000, 20_000
 # Surefire's, for a try that failed before the test was run again.
 _FLAKY, _RERUN = ("flakyFailure", "flakyError"), ("rerunFailure", "rerunError")
+_SAYS_NOTHING = re.compile(r"(?i)\W*(test )?(fail(ed|ure)|error)?\W*")
+# In these languages a class or a package can't have two tests of one plain name.
+_HAS_UNIQUE_NAMES = re.compile(r"\.(go|java|kt|cs)[:)]")
+_A_PLAIN_NAME = re.compile(r".+::[\w/#.-]+(\(\))?")
+
+
+def reports_in(source: str) -> list[str]:
+    """Itself, or those in the folder that it names. Maven and Gradle write one for each class."""
+    found = sorted(Path(source).glob("TEST-*.xml")) or sorted(Path(source).glob("*.xml"))
+    return [*map(str, found)] or [source]
 
 
 def looks_like_xml(path: Path) -> bool:
@@ -43,18 +55,28 @@ def read_junit(path: Path) -> list[Case]:
     if root.tag not in ("testsuites", "testsuite", "testcase"):
         found = wording.quote(root.tag)
         raise InputError(f"{path}: is not JUnit XML: it begins with {found}, not <testsuites>.")
-    cases: dict[str, Case] = {}
-    repeats: dict[str, int] = {}
+    by_id: dict[str, list[Case]] = {}
     for case in _cases(root, ""):
-        earlier = cases.get(case.id)
-        is_a_teardown = case.failure and "on teardown" in case.failure.message
-        if earlier and earlier.failure and is_a_teardown:  # pytest's second entry for one test.
-            continue
-        if earlier and earlier.failure:  # Another test of the same name.
-            repeats[case.id] = repeats.get(case.id, 1) + 1
-            case = dataclasses.replace(case, id=f"{case.id} ({repeats[case.id]})")
-        cases[case.id] = case
-    return [*cases.values()]
+        by_id.setdefault(case.id, []).append(case)
+    return [case for namesakes in by_id.values() for case in _told_apart(namesakes)]
+
+
+def _told_apart(namesakes: list[Case]) -> Iterator[Case]:
+    """They may be tries of one test, or tests that share a name."""
+    failed = next((each for each in namesakes if each.failure), None)
+    if not (failed and failed.failure):
+        yield namesakes[-1]
+    elif _HAS_UNIQUE_NAMES.search(failed.failure.traceback) and _A_PLAIN_NAME.fullmatch(failed.id):
+        tries = [Trial("a repeat", each.outcome) for each in namesakes if each is not failed]
+        failure = dataclasses.replace(failed.failure, reruns=(*failed.failure.reruns, *tries))
+        yield dataclasses.replace(failed, failure=failure)
+    else:
+        yield failed
+        # pytest has an empty entry for each earlier try, and a second one for a teardown.
+        later = namesakes[namesakes.index(failed) + 1 :]
+        others = (c for c in later if not (c.failure and "on teardown" in c.failure.message))
+        for number, case in enumerate(others, 2):
+            yield dataclasses.replace(case, id=f"{case.id} ({number})")
 
 
 def _parsed(text: str) -> ElementTree.Element:
@@ -110,7 +132,10 @@ def _cases(element: ElementTree.Element, suite: str) -> Iterator[Case]:
                 yield Case(id_, suite or "tests", "failed", _failure(id_, child, []))
             yield from _cases(child, suite)
         return
-    group = wording.clip(element.get("classname") or suite, _LONGEST_NAME)
+    group, file = element.get("classname") or suite, element.get("file")
+    if file and group == element.get("name"):  # As Jest has it, though two files may share a name.
+        group = file
+    group = wording.clip(group, _LONGEST_NAME)
     name = wording.clip(element.get("name") or "(no name)", _LONGEST_NAME)
     id_ = f"{group}::{name}" if group else name
     final = [each for each in element if each.tag in ("failure", "error")]
@@ -120,14 +145,20 @@ def _cases(element: ElementTree.Element, suite: str) -> Iterator[Case]:
     reruns = [Trial("a retry", "failed") for each in element if each.tag in _RERUN]
     reruns += [Trial("a retry", "passed")] if flaky and not final else []
     failure = next((_failure(id_, each, reruns) for each in (*final, *flaky)), None)
-    yield Case(id_, group or "tests", "failed" if final else "passed", failure, element.get("file"))
+    if failure and not file:
+        file = next(
+            filter(diffs.is_a_test, [*frames.own_files(failure.traceback, id_)][::-1]), None
+        )
+    yield Case(id_, group or "tests", "failed" if final else "passed", failure, file)
 
 
 def _failure(test: str, element: ElementTree.Element, reruns: list[Trial]) -> Failure:
     trace = "".join(element.itertext()).strip("\n")
     if len(trace) > _LONGEST_TRACE:
         trace = f"{trace[: _LONGEST_TRACE // 2]}\n[cut]\n{trace[-_LONGEST_TRACE // 2 :]}"
-    message = element.get("message") or trace.strip().partition("\n")[0] or element.get("type", "")
+    message = element.get("message", "")
+    if _SAYS_NOTHING.fullmatch(message[:100]):  # go-junit-report's is always "Failed".
+        message = _headline(trace) or message or element.get("type", "")
     return Failure(
         test,
         wording.clip(message, _LONGEST_MESSAGE),
@@ -135,3 +166,13 @@ def _failure(test: str, element: ElementTree.Element, reruns: list[Trial]) -> Fa
         "error" if element.tag.lower().endswith("error") else "failure",
         reruns=tuple(reruns),
     )
+
+
+def _headline(trace: str) -> str:
+    lines = [each.strip() for each in trace.split("\n") if re.search(r"\w", each)] or [""]
+    if marked := [each[2:].strip() for each in lines if each.startswith("E  ")]:  # pytest's.
+        return marked[0]
+    if lines[0].startswith("Traceback"):
+        return lines[-1]
+    # testify puts what it has to say below the place.
+    return "\n".join(lines[: 6 if re.search(r"\.go:\d+:$", lines[0]) else 1])

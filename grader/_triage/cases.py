@@ -32,18 +32,18 @@ Runs = Sequence[tuple[str, Sequence[Case]]]
 
 def failures_in(runs: Runs, history: Runs, diff: str | None) -> Iterator[Case]:
     """Each test that failed in any of `runs`, once. With no diff, `history` is of the same code."""
-    others = [
-        (name, {case.id: case for case in cases}, is_earlier)
-        for group, is_earlier in ((history, diff is not None), (runs, False))
-        for name, cases in group
-    ]
+    namesakes = collections.defaultdict(list)
+    for group, is_earlier in ((history, diff is not None), (runs, False)):
+        for name, cases in group:
+            for case in cases:
+                namesakes[case.id].append((name, case, is_earlier))
     seen = set()
     for case in (case for _, cases in runs for case in cases):
         if case.failure and case.id not in seen:
             seen.add(case.id)
             earlier, reruns = [], [*case.failure.reruns]
-            for name, cases, is_earlier in others:
-                if (other := cases.get(case.id, case)) is not case:
+            for name, other, is_earlier in namesakes[case.id]:
+                if other is not case:
                     if is_earlier or other.code != case.code:
                         earlier.append(other.outcome)
                     else:

@@ -8,7 +8,10 @@ CHANCE = re.compile(
     r"\bsleep\(|waitForTimeout|setTimeout|listdir|\bglob\(|iterdir|scandir|\bhash\(|"
     r"\b(list|join|tuple|iter)\((set\(|\{\*)| in set\("
 )
-_A_WRONG_VALUE = re.compile(r"(?i)\W*(\w*assert|failed: did not|(error: )?expect|failed$)")
+_A_WRONG_VALUE = re.compile(
+    r"(?i)\W*(\w*assert|failed: did not|(error: )?expect|failed$|"
+    r"\w+_test\.go:\d+:[\s\S]{0,500}\b(want|expected|not equal)\b)"
+)
 
 
 class Clue(NamedTuple):

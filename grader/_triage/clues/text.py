@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from grader._core import wording
-from grader._triage import diffs
+from grader._triage import diffs, frames
 from grader._triage.clues.clue import CHANCE, Clue, is_a_wrong_value
 from grader._triage.failure import Failure
 
@@ -13,6 +13,7 @@ _LACKS = re.compile(
     r"Cannot find module|shared (object|librar)|DLL load|exit (status |code )?12[67]|<frozen os>|"
     r"certificate verify|unsupported locale|No time zone found|'ascii' codec|only supports \w+ ver|"
     r"session not created|permission ?(denied|error)|read-?only (file|database)|cannot connect|"
+    r"valid Docker environment|Unsatisfied ?Link|UnsupportedClassVersion|Executable doesn't exist|"
     r"FileNotFoundError: .{0,60}'/(?![^']*(tmp|pytest))|subprocess\.py:\d+: FileNotFoundError"
 )
 _FALTERS = re.compile(
@@ -20,25 +21,32 @@ _FALTERS = re.compile(
     r"name or service not known|address already in use|EADDRINUSE|no space left|file too large|"
     r"disk quota|too many open files|database is locked|temporarily unavailable|out of memory|"
     r"service unavailable|bad gateway|too many requests|(read|connect)\w* ?time(d )?out|"
-    r"worker .{0,20}crashed"
+    r"UnknownHost|NoRouteToHost|no such host|network is unreachable|i/o timeout|OutOfMemoryError|"
+    r"\bE(NOTFOUND|AI_AGAIN|TIMEDOUT|NOSPC|MFILE)\b|worker .{0,20}crashed"
 )
 _LOCATOR = re.compile(r"(?i)waiting for (locator|selector|getBy)|NoSuchElement|unable to locate")
 _NEVER_VARIES = re.compile(
     r"\b(NameError|ImportError|ModuleNotFoundError|SyntaxError|IndentationError|TypeError|"
     r"AttributeError|RecursionError|ReferenceError|NoSuchMethod\w+)\b"
 )
-_THE_TESTS_OWN = re.compile(r"\b(NameError|SyntaxError|IndentationError)\b|on (setup|teardown)")
+_THE_TESTS_OWN = re.compile(
+    r"\b(NameError|ReferenceError|SyntaxError|IndentationError)\b|on (setup|teardown)|"
+    r"expect\(\.\.\.\)[\w.]+ is not a function"
+)
 _NO_FIXTURE = re.compile(r"fixture '\w+' not found")
 _A_DOUBLE = re.compile(r"Mock\b|(?i:(?<![a-z])(fake|stub|dummy))")
 _A_TOLERANCE = re.compile(r"within [\d.e-]+ (delta|places)|assert \d+\.\d{4,} [<>]")
-_PYTHON_FRAME = re.compile(r'(?m)^(?:E? *File "([^"\n]+)", line \d+|([^\s:]+\.py):\d+:)')
-_OTHER_FRAME = re.compile(r"(?m)^[ \t]+at (?:[^(\n]{0,200}\()?([^\s:()]+\.\w+):\d+")
-_A_LIBRARY = re.compile(r"site-packages|dist-packages|/lib/python|node_modules|^<")
+_A_RACE = re.compile(
+    r"DATA RACE|race detected|concurrent map \w+|ThreadSanitizer|(?i:deadlock (detected|found))"
+)
 
 
 def in_the_error(failure: Failure) -> Iterator[Clue]:
     raised = "\n".join((failure.message, *_raised_lines(failure.traceback)))
-    if is_a_wrong_value(failure.message):
+    if race := _A_RACE.search(raised):
+        said = f"{wording.quote(race[0])} is a fault of code that runs side by side."
+        yield Clue(said, app_code=1.5, varies=3)
+    elif is_a_wrong_value(failure.message):
         yield Clue("An assertion met a wrong value.", environment=-0.5)
     elif failure.sandboxed:
         pass  # Whatever it reached for, every job was denied alike.
@@ -77,13 +85,11 @@ def in_the_test(failure: Failure) -> Iterator[Clue]:
 
 
 def _where_it_was_raised(failure: Failure, raised: str) -> Iterator[Clue]:
-    paths = [each[1] or each[2] for each in _PYTHON_FRAME.finditer(failure.traceback)][::-1]
-    paths = paths or _OTHER_FRAME.findall(failure.traceback)
-    if not (place := next((each for each in paths if not _A_LIBRARY.search(each)), None)):
+    if not (place := next(frames.own_files(failure.traceback, failure.test), None)):
         return
     if not diffs.is_a_test(place):
         yield Clue(f"It was raised in {place}, which is not a test.", app_code=0.8)
-    elif re.search(r"NoneType|undefined|\bnull\b", failure.message):
+    elif re.search(r"\b(NoneType|undefined|null)\b", failure.message):
         yield Clue("The test was given nothing where it expected a value.", app_code=0.5)
     else:  # Often only about what the code returned, unless a change explains it.
         weight = 2.5 if _THE_TESTS_OWN.search(raised) else 1.5 if failure.diff else 0.3
@@ -106,4 +112,5 @@ def _raised_lines(traceback: str) -> list[str]:
     lines = traceback.strip().split("\n")
     if marked := [each for each in lines if each.startswith("E ")]:
         return [*marked, lines[-1]]
-    return lines[:5] + lines[-3:]
+    causes = [each for each in lines if each.lstrip().startswith(("Caused by:", "[cause]:"))]
+    return lines[:5] + causes + lines[-3:]

@@ -1,0 +1,30 @@
+"""The project's own files in a stack trace, from Python, the JVM, JavaScript or Go."""
+
+import re
+from collections.abc import Iterator
+
+_PYTHON = re.compile(r'(?m)^(?:E? *File "([^"\n]+)", line \d+|([^\s:]+\.py):\d+:)')
+_AT = re.compile(r"(?m)^[ \t]+at (?:([^(\n]{0,200})\()?((?:[A-Z]:|file:)?[^\s:()]+\.\w+):\d+")
+_GO = re.compile(r"(?m)^[ \t]*((?:[A-Z]:)?[^\s:]+\.go):\d+")
+_A_LIBRARY = re.compile(
+    r"site-packages|dist-packages|/lib/python|node_modules|^<|/pkg/mod/|/src/(runtime|testing)/"
+)
+_ON_THE_JVM = re.compile(r"\.(java|kt|scala|groovy)$")
+_THE_JVMS_OWN = ("java", "javax", "jdk", "sun", "kotlin", "scala", "org")
+
+
+def own_files(trace: str, test: str) -> Iterator[str]:
+    """Innermost first. `test` is its id, which on the JVM begins with the project's package."""
+    paths = [each[1] or each[2] for each in _PYTHON.finditer(trace)][::-1] or [
+        path
+        for method, path in _AT.findall(trace)
+        if not _ON_THE_JVM.search(path) or _is_of_the_project(method, test)
+    ]
+    return (each for each in paths or _GO.findall(trace) if not _A_LIBRARY.search(each))
+
+
+def _is_of_the_project(method: str, test: str) -> bool:
+    packages = method.rpartition("/")[2].split(".")  # After any module or class loader.
+    if ours := test.partition("::")[0].split(".")[:-1][:2]:
+        return packages[: len(ours)] == ours
+    return packages[0] not in _THE_JVMS_OWN
