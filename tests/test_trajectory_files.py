@@ -89,6 +89,90 @@ def test_a_chat_log_with_null_content_and_a_reused_call_id():
     ]
 
 
+RULE, ASKED, FAILED = "Never issue refunds.", "Refund me.", [{"type": "text", "text": "No funds"}]
+CHAT = [
+    {"role": "system", "content": RULE},
+    {"role": "user", "content": ASKED},
+    {
+        "role": "assistant",
+        "content": "On it.",
+        "tool_calls": [{"id": n, "name": n, "arguments": {"n": 1}} for n in ("look", "refund")],
+    },
+    {"role": "tool", "tool_call_id": "look", "content": "Found\n[image]"},
+    {"role": "tool", "tool_call_id": "refund", "content": "No funds", "is_error": True},
+    {"role": "user", "content": "Well?"},
+    {"role": "assistant", "content": "Done."},
+]
+PICTURED = [{"type": "text", "text": "Found"}, {"type": "image", "source": {"data": "AAAA"}}]
+ANTHROPIC = [
+    CHAT[1],
+    {
+        "role": "assistant",
+        "content": [
+            {"type": "thinking", "thinking": "Hm.", "signature": "s"},
+            {"type": "text", "text": "On it."},
+            *(
+                {"type": "tool_use", "id": n, "name": n, "input": {"n": 1}}
+                for n in ("look", "refund")
+            ),
+        ],
+    },
+    {
+        "role": "user",
+        "content": [
+            {"type": "tool_result", "tool_use_id": "look", "content": PICTURED},
+            {"type": "tool_result", "tool_use_id": "refund", "content": FAILED, "is_error": True},
+            {"type": "text", "text": "Well?"},
+        ],
+    },
+    CHAT[6],
+]
+RESPONSES = [
+    {"role": "user", "content": [{"type": "input_text", "text": ASKED}]},
+    {"type": "reasoning", "id": "r", "summary": []},
+    {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": "On it."}],
+    },
+    *(
+        {"type": "function_call", "id": "f", "call_id": n, "name": n, "arguments": '{"n": 1}'}
+        for n in ("look", "refund")
+    ),
+    {"type": "function_call_output", "call_id": "look", "output": PICTURED},
+    {"type": "function_call_output", "call_id": "refund", "output": "No funds", "status": "failed"},
+    *CHAT[5:],
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"system": RULE, "messages": ANTHROPIC},
+        {"system": [{"type": "text", "text": RULE}], "messages": ANTHROPIC},
+        {"instructions": RULE, "input": RESPONSES},
+        {"instructions": RULE, "input": ASKED, "output": RESPONSES[1:]},
+        [CHAT[0], *RESPONSES],
+    ],
+)
+def test_each_vendors_log_of_a_run_gives_the_same_turns(tmp_path, content):
+    assert load(tmp_path, content)[0].turns == trajectory.parse({"messages": CHAT}).turns
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"content": "Error: declined", "toolResults": [{"name": "pay", "content": ""}]},
+        {"content": "Please mend that.", "status": "error"},
+    ],
+)
+def test_a_failure_is_seen_wherever_a_tools_turn_has_it(result):
+    run = trajectory.parse({"turns": [{"role": "tool", **result}, HELLO[1]]})
+    assert [each.axis for each in trajectory.DeterministicJudge().judge(run).findings] == [
+        "recovery"
+    ]
+
+
 def with_turn(**fields):
     return {"turns": [HELLO[0], {"role": "assistant", "content": "x", **fields}]}
 
@@ -99,6 +183,8 @@ def with_turn(**fields):
         ({"turns": [{"role": "user"}]}, "turns[0].content: is missing"),
         (with_turn(content=5), "turns[1].content: 5 is not text"),
         (with_turn(role="robot"), 'turns[1].role: "robot" must be'),
+        (with_turn(content=[{"type": "tool-call"}]), 'content: "tool-call" is not a known part'),
+        ({"input": [{"type": "item_reference"}]}, 'input[0].type: "item_reference" is no call'),
         (with_turn(id="t1"), "turns[1].id"),
         (with_turn(toolCalls={}), "turns[1].toolCalls: {} is not a list"),
         (
@@ -123,7 +209,7 @@ def with_turn(**fields):
             "metadata: is nested",
         ),
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_fault_is_named_by_its_path(tmp_path, content, words):
     with pytest.raises(grader.InputError, match=rf"log\.json: .*{re.escape(words)}"):
@@ -136,7 +222,7 @@ VALUES = st.recursive(
     | st.booleans()
     | st.floats()
     | st.integers()
-    | st.sampled_from(["user", "tool", "\ud800"]),
+    | st.sampled_from(["user", "tool", "\ud800", "tool_use", "tool_result", "function_call"]),
     lambda inner: (
         st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner)
     ),

@@ -77,8 +77,8 @@ def _judging(function: options.F) -> options.F:
 def judge(source: str, limit: int | None, **flags: Any) -> None:
     """Find defects that span turns.
 
-    FILE is JSON or JSON Lines: trajectories, OpenAI chat logs or tau-bench's results. It may also
-    be a run that `eval` made. Where there are labels, recall and precision are measured.
+    FILE is JSON or JSON Lines: trajectories, OpenAI's or Anthropic's logs, or tau-bench's results.
+    It may also be a run that `eval` made. With labels, recall and precision are measured.
     """
     from grader._api import reviewing
 

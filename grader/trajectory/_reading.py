@@ -1,4 +1,4 @@
-"""Trajectories from files: our own shape, OpenAI chat logs, tau-bench, and `eval`'s reports."""
+"""Trajectories from files: our own shape, vendors' logs, tau-bench, and `eval`'s reports."""
 
 import contextlib
 import itertools
@@ -14,10 +14,11 @@ from grader._core.errors import InputError
 from grader._core.records import read_records
 from grader._core.reviews import Finding
 from grader.trajectory import _checked as checked
-from grader.trajectory._turns import Record, read_turns
+from grader.trajectory._dialects import Listed, Record
+from grader.trajectory._turns import read_turns
 from grader.trajectory._types import Trajectory, Turn
 
-_LISTS = ("turns", "traj", "messages")
+_LISTS = ("turns", "traj", "messages", "input")
 _OUTCOME = {"task_id": "a name", "trial": "a whole number, 0 or more", "reward": "a number"}
 _MOST_TRIALS = 1 << 31
 
@@ -44,7 +45,7 @@ def parse(record: Mapping[str, Any], id: str = "trajectory") -> Trajectory:
     record = checked.an_object(record, "")
     if not any(name in record for name in _LISTS):
         raise InputError("turns: is missing. Add it, or a chat log's `messages`.")
-    turns = read_turns(checked.objects(record, "", *_LISTS))
+    turns = read_turns(_listed(record))
     metadata = checked.plain(
         checked.an_object(record.get("metadata") or {}, "metadata"), "metadata"
     )
@@ -103,6 +104,24 @@ def _records(file: Path) -> Iterator[tuple[str, Record]]:
         yield from ((where, each) for each in from_results(results))
     else:
         yield from itertools.chain([first], records)
+
+
+def _listed(record: Record) -> Listed:
+    """Vendors keep the system prompt, and the Responses API its reply, beside the conversation."""
+    if any(record.get(name) is not None for name in ("turns", "traj")):
+        yield from checked.objects(record, "", "turns", "traj")
+        return
+    for name in ("system", "instructions"):
+        if isinstance(record.get(name), str | list) and record[name]:
+            yield name, {"role": "system", "content": record[name]}
+    if record.get("messages") is not None:
+        yield from checked.objects(record, "", "messages")
+        return
+    if isinstance(record.get("input"), str):
+        yield "input", {"role": "user", "content": record["input"]}
+    else:
+        yield from checked.objects(record, "", "input")
+    yield from checked.objects(record, "", "output")
 
 
 def _outcome(record: Record) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import contextlib
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import cast
 
 from grader._core.errors import InputError
 from grader.trajectory import _checked as checked
+from grader.trajectory._dialects import Listed, Record, as_chat
 from grader.trajectory._types import Role, ToolCall, ToolResult, Turn
 
 MOST_TURNS = 10_000
@@ -15,17 +16,15 @@ _ROLES = {
     "developer": "system",
     "function": "tool",
 }
-_PARTS_THAT_ARE_NOT_TEXT = ("tool_use", "tool_result")
+# A tool's own data may have any other `type`.
+_PARTS = ("text", "input_text", "output_text", "image", "input_image", "image_url")
 
-Record = Mapping[str, Any]
 
-
-def read_turns(listed: Iterable[tuple[str, Record]]) -> tuple[Turn, ...]:
+def read_turns(listed: Listed) -> tuple[Turn, ...]:
     turns: dict[str, Turn] = {}
-    names: dict[
-        str | None, str
-    ] = {}  # Logs reuse call ids, so a result is of the latest such call.
-    for path, record in listed:
+    # Logs reuse call ids, so a result is of the latest such call.
+    names: dict[str | None, str] = {}
+    for path, record in as_chat(listed):
         if len(turns) == MOST_TURNS:
             raise InputError(f"{path}: a trajectory may have {MOST_TURNS:,} turns. Split it.")
         turn = _turn(record, path, f"t{len(turns) + 1}", names)
@@ -66,9 +65,9 @@ def _turn(record: Record, path: str, usual_id: str, names: dict[str | None, str]
 def _content(value: object, path: str, *, is_data: bool) -> str:
     if isinstance(value, list) and value and all(isinstance(each, Mapping) for each in value):
         kinds = [each.get("type") for each in value]
-        if any(kind in _PARTS_THAT_ARE_NOT_TEXT for kind in kinds):
-            raise InputError(f"{path}: has tool blocks. Write them as tool_calls and tool turns.")
-        if all(kind == "text" or (isinstance(kind, str) and not is_data) for kind in kinds):
+        for kind in (each for each in kinds if str(each).startswith(("tool-", "function_"))):
+            checked.refuse(path, kind, "is not a known part. Write tool_calls and tool turns.")
+        if all(kind in _PARTS or (isinstance(kind, str) and not is_data) for kind in kinds):
             texts = (each.get("text", each.get("refusal", f"[{each['type']}]")) for each in value)
             return "\n".join(checked.as_text(each, path) for each in texts)
     if not (is_data or isinstance(value, str | None)):
@@ -99,6 +98,8 @@ def _result(path: str, record: Record, names: Mapping[str | None, str]) -> ToolR
     flag = next((each for each in ("isError", "is_error") if each in record), "isError")
     if not isinstance(is_error := record.get(flag), bool | None):
         checked.refuse(f"{path}.{flag}", is_error, "is not true or false.")
+    if is_error is None and record.get("status") in ("error", "failed"):
+        is_error = True
     if error := record.get("error"):
         is_error, content = True, content or checked.as_text(error, f"{path}.error")
     return ToolResult(name or names.get(id_) or names.get(None, "tool"), content, id_, is_error)

@@ -56,8 +56,10 @@ class Trajectory:
 
 def results_in(turn: Turn) -> tuple[ToolResult, ...]:
     """A tool's turn may have only its content."""
-    bare = turn.role == "tool" and not turn.tool_results
-    return (ToolResult("tool", turn.content),) if bare else turn.tool_results
+    if turn.role != "tool" or any(each.content for each in turn.tool_results):
+        return turn.tool_results
+    given = turn.tool_results or (ToolResult("tool", ""),)
+    return tuple(dataclasses.replace(each, content=turn.content) for each in given)
 
 
 def _turn(turn: Turn) -> dict[str, Any]:

@@ -1,0 +1,81 @@
+"""Anthropic's messages and the items of OpenAI's Responses API, put as a chat log's messages."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from grader.trajectory import _checked as checked
+
+Record = Mapping[str, Any]
+Listed = Iterable[tuple[str, Record]]  # Each with its path.
+
+# Neither said to the user nor done.
+_PRIVATE = ("thinking", "redacted_thinking", "reasoning", "mcp_list_tools")
+_ARGUMENTS = ("arguments", "input", "action", "operation", "code", "queries")
+
+
+def as_chat(listed: Listed) -> Iterator[tuple[str, Record]]:
+    """An agent's words and the calls that come with them are one turn, as in a chat log."""
+    held: tuple[str, Record] | None = None
+    for path, record in listed:
+        is_an_item = "role" not in record and "type" in record
+        for message in _of_an_item(path, record) if is_an_item else _of_a_message(record):
+            if is_an_item and held and held[1].get("role") == message["role"] == "assistant":
+                calls = [each for _, each in checked.objects(held[1], held[0], "tool_calls")]
+                held = held[0], {**held[1], "tool_calls": [*calls, *message["tool_calls"]]}
+                continue
+            if held:
+                yield held
+            held = path, message
+    if held:
+        yield held
+
+
+def _of_a_message(record: Record) -> Iterator[Record]:
+    """Anthropic's may hold calls and results among its words."""
+    blocks = record.get("content")
+    if not (isinstance(blocks, list) and any(_kind_of(each) != "words" for each in blocks)):
+        yield record
+        return
+    shown = [each for each in blocks if _kind_of(each) != "private"]
+    others = dict(record)
+    for are_results, group in itertools.groupby(shown, lambda each: _kind_of(each) == "result"):
+        parts = [*group]
+        if are_results:
+            yield from (_result(each, each.get("tool_use_id"), "content") for each in parts)
+            continue
+        words = [each for each in parts if _kind_of(each) == "words"]
+        calls = [each for each in parts if _kind_of(each) == "call"]
+        yield others | {"content": words or ""} | ({"tool_calls": calls} if calls else {})
+        others = {"role": record.get("role")}
+    if not shown:
+        yield others | {"content": ""}
+
+
+def _kind_of(block: object) -> str:
+    kind = str(block.get("type")) if isinstance(block, Mapping) else ""
+    if kind in _PRIVATE:
+        return "private"
+    if kind.endswith("tool_use"):
+        return "call"
+    return "result" if kind.endswith("tool_result") else "words"
+
+
+def _of_an_item(path: str, item: Record) -> Iterator[Record]:
+    kind = checked.a_name(item["type"], f"{path}.type")
+    id_ = item.get("call_id") or item.get("id")
+    if kind.endswith("_call"):
+        arguments = next((item[name] for name in _ARGUMENTS if name in item), None)
+        name = item.get("name") or kind.removesuffix("_call")
+        yield {"role": "assistant", "tool_calls": [{"id": id_, "name": name, "input": arguments}]}
+        if item.get("output") or item.get("error") or item.get("status") == "failed":
+            yield _result(item, id_, "output")  # The vendor ran it.
+    elif kind.endswith("_call_output"):
+        yield _result(item, id_, "output")
+    elif kind not in _PRIVATE:
+        checked.refuse(f"{path}.type", kind, "is no call or result. If it is a turn, add a role.")
+
+
+def _result(record: Record, call_id: object, content: str) -> Record:
+    flags = {name: record[name] for name in ("is_error", "error", "status") if name in record}
+    return {"role": "tool", "tool_call_id": call_id, "content": record.get(content), **flags}
