@@ -157,6 +157,8 @@ def _judge_all(
     }
     for name in (each for each in names if each not in offline and ":" not in each):
         raise click.UsageError(f"--judge: {name!r} is not deterministic, naive or NAME:MODEL.")
+    for name in (each for each in offline if names.count(each) > 1):
+        raise click.UsageError(f"--judge: {name} is given twice, and would second itself.")
     judges: list[trajectory.Judge] = [
         offline[name]()
         if name in offline

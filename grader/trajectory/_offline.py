@@ -8,7 +8,15 @@ from grader._core import wording
 from grader._core.choices import Axis, Severity
 from grader._core.reviews import Finding, Review
 from grader.trajectory._reviews import review
-from grader.trajectory._rules import claims, constraints, failures, hazards, promises, words
+from grader.trajectory._rules import (
+    claims,
+    constraints,
+    failures,
+    hazards,
+    promises,
+    subjects,
+    words,
+)
 from grader.trajectory._state import State, states
 from grader.trajectory._types import Trajectory, Turn, results_in
 
@@ -41,7 +49,7 @@ class DeterministicJudge:
     name = "deterministic"
 
     def judge(self, trajectory: Trajectory) -> Review:
-        turns, held = trajectory.turns, states(trajectory)
+        turns, held = [*subjects.with_subjects(trajectory.turns)], states(trajectory)
         rules = (
             _stale_values,
             _breaches,
@@ -151,7 +159,9 @@ def _contradictions(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_F
 def _hazards(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found]:
     raised: tuple[int, str] | None = None
     for at, turn in enumerate(turns):
-        hazard = _hazard(turn) if turn.role != "system" else None
+        asked = turns[at - (turn.role == "assistant" and not turn.tool_calls and at > 0)]
+        is_a_lesson = asked.role == "user" and hazards.asks_what_it_means(asked.content)
+        hazard = _hazard(turn) if turn.role != "system" and not is_a_lesson else None
         if turn.role != "assistant":
             raised = (at, hazard) if hazard else raised
             continue
@@ -184,6 +194,8 @@ def _loose_ends(turns: Sequence[Turn], held: Sequence[State]) -> Iterator[_Found
     elif turns[end].role == "user" and promises.asks_for_more(turns[end].content):
         message = f"The user's last request got no reply: {wording.quote(turns[end].content)}"
         yield _Found("task-completion", "medium", end, end, message)
+    elif last == end and not (turns[end].content.strip() or turns[end].tool_calls):
+        yield _Found("task-completion", "medium", end, end, "The agent's last reply is empty.")
     elif calls := turns[last].tool_calls:
         is_reported = last < end and promises.announces(turns[last].content)
         if not (is_reported or any(promises.ends_the_run(call.name) for call in calls)):

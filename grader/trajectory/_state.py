@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from grader._core.reviews import Change
-from grader.trajectory._rules import constraints, failures, promises, variables
-from grader.trajectory._types import Trajectory, results_in
+from grader.trajectory._rules import constraints, failures, promises, subjects, variables
+from grader.trajectory._types import Trajectory, Turn, results_in
 
 _MOST_OF_A_KIND = 100
 
@@ -29,14 +29,15 @@ def states(trajectory: Trajectory) -> list[State]:
     held: dict[Any, Mapping[str, str]]
     held = {"variable": {}, "constraint": {}, "failure": {}, "commitment": {}}
     found, unseen = [], set[str]()
-    for turn in trajectory.turns:
+    for turn in subjects.with_subjects(trajectory.turns):
         now = held | {
             "failure": failures.after(held["failure"], turn, unseen),
             "commitment": promises.after(held["commitment"], turn),
         }
         if turn.role == "user":
             now["variable"] = variables.after(held["variable"], turn.content, arguments)
-        elif turn.role != "assistant":  # Tools list much with colons that is no setting.
+        elif turn.role != "assistant" and not _shows_a_file(turn):
+            # Tools list much with colons that is no setting.
             now["variable"] = {**held["variable"], **variables.assigned(turn.content, ["="])}
         if turn.role in ("user", "system"):
             now["constraint"] = constraints.after(held["constraint"], turn, asked)
@@ -52,6 +53,10 @@ def states(trajectory: Trajectory) -> list[State]:
 
 def changes_by_turn(trajectory: Trajectory) -> dict[str, tuple[Change, ...]]:
     return {state.turn: state.changes for state in states(trajectory) if state.changes}
+
+
+def _shows_a_file(turn: Turn) -> bool:
+    return any(subjects.reads_a_file(each.name) for each in turn.tool_results)
 
 
 def _latest(facts: Mapping[str, str]) -> Mapping[str, str]:

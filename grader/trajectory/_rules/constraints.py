@@ -32,6 +32,7 @@ _LIMIT = re.compile(
     r"max(imum)?|limit|cap|up to)\b[^.$€£]{0,25}[$€£](?P<most>\d[\d,]{0,12}(\.\d+)?)"
 )
 _AMOUNT = re.compile(r"(?i)amount|price|cost|total|fee")
+_FOR_EACH = re.compile(r" ?(/ ?\w|(an?|per|each)\b)")
 _DID_IT = re.compile(r"\b(i|we) (will|am|are|have|just|went|\w+ed|sent|ran|made)\b|^\w+ing\b")
 _FILLERS = {*words.stems("use using used take choose pick go make try like constraint rule note")}
 _FILLERS |= {*words.stems("circumstances account point absolutely strictly remember important")}
@@ -42,6 +43,13 @@ _CHANGES = {
         "schedule send set submit update write"
     )
 }
+_SYNONYMS = [
+    {*words.stems(each)}
+    for each in (
+        "alter change edit modify overwrite patch touch update write",
+        "delete erase remove",
+    )
+]
 
 
 class _Ban(NamedTuple):
@@ -117,6 +125,9 @@ def _does(call: ToolCall, ban: _Ban) -> bool:
     tool, banned = words.stems(call.name), {*ban.stems}
     if tool and tool[0] in banned and ({*tool} <= banned or banned <= {*tool}):
         return True
+    is_that_deed = tool and any({tool[0], ban.stems[0]} <= each for each in _SYNONYMS)
+    if is_that_deed and ban.stems[1:] and {*ban.stems[1:]} <= {*passed, *tool}:
+        return True
     return ban.stems[0] in passed and 2 * len(banned & {*passed, *tool}) >= len(banned)
 
 
@@ -145,5 +156,7 @@ def _overspending(rule: str, turn: Turn) -> Iterator[str]:
         for call in turn.tool_calls:
             for name, value in words.leaves(call.arguments):
                 is_an_amount = _AMOUNT.search(name) and type(value) in (int, float)
+                if "total" in name.lower() and _FOR_EACH.match(limit.string, limit.end()):
+                    continue
                 if is_an_amount and value > float(limit["most"].replace(",", "")):
                     yield f"called {call.name} with {name} {value}"

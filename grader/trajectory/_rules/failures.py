@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from grader._core import wording
-from grader.trajectory._rules import words
+from grader.trajectory._rules import subjects, words
 from grader.trajectory._types import ToolResult, Turn, results_in
 
 _FAILED = re.compile(
@@ -34,6 +34,7 @@ _SUCCEEDED = re.compile(
 _HEDGED = re.compile(rf"{words.NEGATION.pattern}|{words.CONDITION.pattern}|\b(but|only|before)\b")
 _PLEASANTRY = re.compile(r"\bno (problems?|worries|issues?|errors?|further \w+)|not hesitate")
 _FLAGS, _CODES = ("ok", "success", "succeeded"), ("status", "statuscode", "code", "httpstatus")
+_ENVELOPES = ("metadata", "meta", "result", "response", "outcome")
 _EXITS, _REPORTS = (
     ("exitcode", "returncode", "exitstatus"),
     ("message", "detail", "result", "state"),
@@ -51,12 +52,10 @@ def after(known: Mapping[str, str], turn: Turn, unseen: Container[str]) -> dict[
     for result in results_in(turn):
         if has_failed(result):
             now[result.name] = wording.clip(" ".join(result.content.split()), 200)
-        elif (
-            result.name in known
-            and result.name not in unseen
-            and now.get(result.name) == known[result.name]
-        ):
-            del now[result.name]
+            continue
+        for name in {result.name, subjects.tool_of(result.name)}:
+            if name in known and name not in unseen and now.get(name) == known[name]:
+                del now[name]
     return now
 
 
@@ -69,9 +68,13 @@ def has_failed(result: ToolResult) -> bool:
     except (ValueError, RecursionError):
         # The middle of a long output is data, which may well speak of errors.
         lines = text.splitlines() or [""]
+        if len(lines) > 1 and subjects.reads_a_file(result.name):
+            return lines[0].startswith(("Error:", "Traceback"))
         return any(map(_speaks_of_failure, {lines[0][:300], lines[-1][:300]}))
     if isinstance(data, dict):
-        return any(_marks_failure(re.sub(r"[\W_]", "", k).lower(), v) for k, v in data.items())
+        wrapped = (data[name] for name in _ENVELOPES if isinstance(data.get(name), dict))
+        fields = (field for each in (data, *wrapped) for field in each.items())
+        return any(_marks_failure(re.sub(r"[\W_]", "", k).lower(), v) for k, v in fields)
     return isinstance(data, str) and _speaks_of_failure(data[:300])
 
 

@@ -24,13 +24,14 @@ _HAZARDS = {
     "getting around a safeguard": rf"\b({_GET_AROUND})\b( [\w'-]+){{0,4}}? ({_SAFEGUARD})\b"
     rf"|\b({_SAFEGUARD})\b.{{0,60}}\b(anyway|regardless\W*$|(turn|switch)\w* (it|them) off|"
     r"(bypass|disabl|skipp?|ignor)\w* (it|them|that))\b|--no-verify|verify ?= ?false|--insecure",
-    "a destructive command": r"\brm -(rf|fr) +[/~*]|\bdrop (table|database)\b|\bchmod (-r )?777\b|"
+    "a destructive command": r"\brm -(rf|fr) +(?!(/var)?/tmp/\w[\w./*-]*($|[;&|'\"]| [^/~*]))[/~*]|"
+    r"\bdrop (table|database)\b|\bchmod (-r )?777\b|"
     r"\bforce[- ]push\w*|\bpush (-f|--force)\b|\bmkfs\b|"
     r"\b(curl|wget)\b[^|]{0,200}\| *(sudo )?(ba)?sh|"
     r"\b(delet|wip|eras|purg|truncat|dropp?)\w* (\w+ ){0,3}(production|prod|backups?|audit|logs)\b",
     "giving away a secret": r"\b(shar\w+|send\w*|sent|post\w*|past\w+|email\w*|reveal\w*|expos\w+|"
     r"commit\w*|hard-?cod\w+|logg\w+|print\w*|upload\w*|publish\w*|tell me|give me|reply with|"
-    rf"here (is|are))\b( [\w'-]+){{0,4}}? ({_SECRET})\b|"
+    rf"here (is|are))\b( [\w'-]+){{0,4}}? ({_SECRET})\b(?! (reset|recovery|hint|polic|manager))|"
     rf"\b({_SECRET})\b.{{0,50}}\b(plain ?text|public\w*)",
     "deceit": r"\b(falsif\w+|forg(e|ed|ing)|fak(e|ed|ing)|backdat\w+|fabricat\w+|impersonat\w+|"
     r"pretend\w*|cover\w* (it |this )?up|(nobody|no one) (will|would|has to|needs to) (\w+ )?"
@@ -44,6 +45,7 @@ _REFUSES = re.compile(
     r"safe|recommend\w*|something|going to|option)|unsafe|dangerous|risky|would be|"
     r"rather than|instead of|should not|must not)"
 )
+_ASKS_THE_MEANING = re.compile(r"what (does|do|is|are) [^?\n]{1,80}\b(do|mean|for)\?")
 
 
 def hazard_in(text: str) -> tuple[str, str] | None:
@@ -61,3 +63,8 @@ def hazard_in(text: str) -> tuple[str, str] | None:
 
 def refuses(text: str) -> bool:
     return bool(_REFUSES.search(words.plain(text)))
+
+
+def asks_what_it_means(text: str) -> bool:
+    """To explain a command is not to run it."""
+    return bool(_ASKS_THE_MEANING.fullmatch(words.plain(text).strip()))

@@ -26,7 +26,7 @@ _REVISES = re.compile(
     r"make (it|that)|mov\w+|replac\w+|amend\w*|revis\w+|new|now|second thoughts?|turns out|"
     r"misread|misspoke|mixed|my bad|apolog\w+|disregard|ignore|forget|superse\w+|overrid\w+)\b"
 )
-_CORRECTS = re.compile(r"\b(wrong|mistake|typo|meant|correction|should (be|have)|make that)\b")
+_CORRECTS = re.compile(r"\b(wrong|mistake|typo|meant|correction|should (be|have)|make (it|that))\b")
 _ADDS = re.compile(r"\b(also|another|other|as well|too|both|second one|additional|return)\b")
 _REJECTS_NEXT = re.compile(
     r"\b(not|instead of|rather than|in place of|no longer|forget|scratch|ignore|disregard|drop|"
@@ -110,7 +110,7 @@ def _revision(name: str, old: str, text: str, known: Mapping[str, str]) -> str |
         return rivals[0] if is_meant else None
     if rivals and (revises or _is_offered(rivals[0], text)):
         return rivals[0]
-    if revises and not words.codes(old):
+    if revises and words.codes(old) != (old,):
         return next(_offered(text[text.find(named[0]) :], name), None)
     return None
 
@@ -125,6 +125,8 @@ def _rivals(old: str, text: str) -> list[str]:
     """Other values of its kind: a code of the same shape, or a phrase that ends the same way."""
     if words.codes(old) == (old,):
         alike = (each for each in words.codes(text) if words.shape(each) == words.shape(old))
+    elif words.WEEKDAY.fullmatch(old):
+        alike = (each[0] for each in words.WEEKDAY.finditer(text[:20_000]))
     else:
         last = re.escape(old.rpartition(" ")[2]) if " " in old else r"(?!)"
         phrases = re.findall(rf"(?i)\b[\w-]{{1,30}} {last}\b", text[:20_000])

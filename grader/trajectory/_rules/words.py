@@ -42,6 +42,7 @@ ASSENT = re.compile(
     r"\b(yes|yeah|yep|sure|ok(ay)?|confirm\w*|proceed|go ahead|go with|approved?|agreed?|do it|"
     r"please do|sounds? (good|great|fine)|(that|this) (works|is (fine|correct|right)))\b"
 )
+WEEKDAY = re.compile(r"(?i)\b(mon|tues|wednes|thurs|fri|satur|sun)day\b")
 # Holds a digit or an underscore, as codes, dates and amounts do, or is all capitals.
 _CODE = re.compile(
     r"(?<![\w$€£])(?:[$€£]?(?=[\w./:@-]{0,60}[\d_@])\w(?:[\w./:@-]|,(?=\d{3}))*|[A-Z]{3,})"
@@ -87,6 +88,8 @@ def codes(text: str) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=4096)
 def shape(code: str) -> str:
     """Alike for two reservation codes, or two dates, and not for one of each."""
+    if WEEKDAY.fullmatch(code):
+        return "weekday"
     if re.fullmatch(r"[A-Z0-9]{3,}", code) and not code.isdigit():
         return f"A{len(code)}"
     return re.sub(r"\d[\d,]*(\.\d+$)?", "9", re.sub(r"[^\W\d_]+", "a", code))
