@@ -155,6 +155,21 @@ def test_a_cluster_gives_the_results_that_one_machine_does(cluster):
 
 
 @on_a_cluster
+def test_reruns_are_made_on_the_nodes(cluster):
+    folder = cluster.new_class(2)
+    write(
+        folder,
+        {
+            "class/0.py": with_fault("return [] if random.random() > 0.5 else None")
+            + "import random"
+        },
+    )
+    remote = cluster.batch(folder, "--ray", ADDRESS, "--reruns=2")["results"]
+    assert remote == cluster.batch(folder, "--reruns=2")["results"]
+    assert [each["flaky"] for each in remote] == [True, False]
+
+
+@on_a_cluster
 @pytest.mark.parametrize("victim", ["node", "actors"])
 def test_a_death_in_the_middle_loses_no_result_and_changes_no_verdict(cluster, victim):
     folder = cluster.new_class(1000)

@@ -1,5 +1,6 @@
 """Triage of what Go's, the JVM's and JavaScript's tools write."""
 
+import dataclasses
 import json
 from xml.sax.saxutils import escape, quoteattr
 
@@ -7,7 +8,7 @@ import pytest
 
 from grader._triage.rules import Rules
 from tests.support import call, write
-from tests.test_triage import labels, read
+from tests.test_triage import APP_DIFF, labels, read
 
 JAVA = "com.shop.CartTest"
 IN_THE_TEST = "\n\tat com.shop.CartTest.adds(CartTest.java:9)"
@@ -128,3 +129,24 @@ def test_a_folder_of_shards_is_read_and_jests_tests_are_known_by_their_files(tmp
     assert "is a folder" in call("triage", "classify", "src", cwd=tmp_path).stderr
     refused = call("triage", "classify", "out", "--out", "out/1.xml", cwd=tmp_path)
     assert "one of the inputs" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (f"java.lang.AssertionError: cart is off{IN_THE_TEST}", "cart is off"),
+        (f"org.junit.ComparisonFailure: cart is off{IN_THE_TEST}", "cart is off"),
+        ("=== RUN   TestReconnect\n    cart_test.go:9: cart is off\n--- FAIL: TestReconnect", None),
+        ("=== RUN   TestConnectionReset\n    cart_test.go:9: cart is off", "Failed"),
+        ("java.lang.Error\n\tat com.shop.Cart.onConnectionRefused(Cart.java:5)", "closeConnection"),
+    ],
+)
+def test_names_and_an_authors_own_words_do_not_move_the_blame(tmp_path, body, message):
+    (found,) = read(tmp_path, suite(case(JAVA, "adds", body, message)))
+    changed = dataclasses.replace(found.failure, diff=APP_DIFF.replace(".py", ".java"))
+    assert labels(Rules().classify(changed).diagnosis) == ("app_code", "deterministic")
+
+
+def test_a_guess_is_called_one(tmp_path):
+    (diagnosis,) = diagnosed(tmp_path, case("g", "a", "it broke"))
+    assert "Nothing points to an owner" in diagnosis.evidence[0]

@@ -159,6 +159,8 @@ def _failure(test: str, element: ElementTree.Element, reruns: list[Trial]) -> Fa
     message = element.get("message", "")
     if _SAYS_NOTHING.fullmatch(message[:100]):  # go-junit-report's is always "Failed".
         message = _headline(trace) or message or element.get("type", "")
+    if (thrown := element.get("type", "")[:_LONGEST_NAME]) not in f"{message}{trace}":
+        trace = f"{thrown}\n{trace}"
     return Failure(
         test,
         wording.clip(message, _LONGEST_MESSAGE),
@@ -169,7 +171,8 @@ def _failure(test: str, element: ElementTree.Element, reruns: list[Trial]) -> Fa
 
 
 def _headline(trace: str) -> str:
-    lines = [each.strip() for each in trace.split("\n") if re.search(r"\w", each)] or [""]
+    said = (each.strip() for each in trace.split("\n") if re.search(r"\w", each))
+    lines = [each for each in said if not each.startswith(("=== ", "--- FAIL"))] or [""]
     if marked := [each[2:].strip() for each in lines if each.startswith("E  ")]:  # pytest's.
         return marked[0]
     if lines[0].startswith("Traceback"):

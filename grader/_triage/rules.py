@@ -35,6 +35,8 @@ class Rules:
         varies = sum(clue.varies for clue in (_USUALLY, *found))
         confidence = odds[owner] / sum(odds.values()) / (1 + math.exp(-abs(varies)))
         evidence = [clue.evidence for clue in found]
+        if not any(getattr(clue, each) for clue in found for each in OWNERS):
+            evidence.append("Nothing points to an owner, and the code under test is the usual one.")
         if not (failure.reruns or failure.history or failure.job_error or failure.is_a_query):
             evidence.append("No other run is known, so whether it would fail again is a guess.")
         diagnosis = Diagnosis(

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from grader._core import wording
 from grader._triage import diffs
-from grader._triage.clues.clue import CHANCE, Clue, is_a_wrong_value
+from grader._triage.clues.clue import CHANCE, Clue, met_a_wrong_value
 from grader._triage.diffs import Edit
 from grader._triage.failure import Failure
 
@@ -62,7 +62,7 @@ def in_the_change(failure: Failure) -> Iterator[Clue]:
         yield Clue(f"The change touches {own[0].path}, and no code under test.", test_code=2)
     else:
         # So whatever made it fail was already there, and it hasn't always shown.
-        had_passed, tested = failure.history[-1:] == ("passed",), is_a_wrong_value(failure.message)
+        had_passed, tested = failure.history[-1:] == ("passed",), met_a_wrong_value(failure)
         said = "The change touches nothing that the test is seen to reach."
         yield Clue(said, test_code=0.8 * tested, environment=0.8, varies=1.2 * had_passed)
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from grader._triage.failure import Failure
+
 CHANCE = re.compile(
     r"\brandom\b|\brand\w*\(|shuffle|uuid4|\bnow\(|\btoday\(|time\.time\(|perf_counter|monotonic|"
     r"\bsleep\(|waitForTimeout|setTimeout|listdir|\bglob\(|iterdir|scandir|\bhash\(|"
@@ -11,6 +13,10 @@ CHANCE = re.compile(
 _A_WRONG_VALUE = re.compile(
     r"(?i)\W*(\w*assert|failed: did not|(error: )?expect|failed$|"
     r"\w+_test\.go:\d+:[\s\S]{0,500}\b(want|expected|not equal)\b)"
+)
+# Where the message is the author's own, the trace still begins with what was thrown.
+_AN_ASSERTIONS_TRACE = re.compile(
+    r"\s*[\w.:]*(Assert\w*(Error|Exception)|Comparison\w*Failure|ExpectationNotMet|MultipleFailures)"
 )
 
 
@@ -26,3 +32,7 @@ class Clue(NamedTuple):
 
 def is_a_wrong_value(message: str) -> bool:
     return bool(_A_WRONG_VALUE.match(message))
+
+
+def met_a_wrong_value(failure: Failure) -> bool:
+    return is_a_wrong_value(failure.message) or bool(_AN_ASSERTIONS_TRACE.match(failure.traceback))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from grader._core import wording
 from grader._triage import diffs, frames
-from grader._triage.clues.clue import CHANCE, Clue, is_a_wrong_value
+from grader._triage.clues.clue import CHANCE, Clue, met_a_wrong_value
 from grader._triage.failure import Failure
 
 _LACKS = re.compile(
@@ -17,12 +17,12 @@ _LACKS = re.compile(
     r"FileNotFoundError: .{0,60}'/(?![^']*(tmp|pytest))|subprocess\.py:\d+: FileNotFoundError"
 )
 _FALTERS = re.compile(
-    r"(?i)connection ?(refused|reset|error|aborted)|ECONN\w+|could not (connect|resolve)|gaierror|"
-    r"name or service not known|address already in use|EADDRINUSE|no space left|file too large|"
-    r"disk quota|too many open files|database is locked|temporarily unavailable|out of memory|"
-    r"service unavailable|bad gateway|too many requests|(read|connect)\w* ?time(d )?out|"
-    r"UnknownHost|NoRouteToHost|no such host|network is unreachable|i/o timeout|OutOfMemoryError|"
-    r"\bE(NOTFOUND|AI_AGAIN|TIMEDOUT|NOSPC|MFILE)\b|worker .{0,20}crashed"
+    r"(?i)connection ?(refused|reset|error|aborted)|\bECONN\w+|could not (connect|resolve)|"
+    r"gaierror|name or service not known|address already in use|EADDRINUSE|no space left|"
+    r"file too large|disk quota|too many open files|database is locked|temporarily unavailable|"
+    r"out of memory|service unavailable|bad gateway|too many requests|OutOfMemoryError|"
+    r"(read|connect)\w* ?time(d )?out|UnknownHost|NoRouteToHost|no such host|i/o timeout|"
+    r"network is unreachable|\bE(NOTFOUND|AI_AGAIN|TIMEDOUT|NOSPC|MFILE)\b|worker .{0,20}crashed"
 )
 _LOCATOR = re.compile(r"(?i)waiting for (locator|selector|getBy)|NoSuchElement|unable to locate")
 _NEVER_VARIES = re.compile(
@@ -36,6 +36,8 @@ _THE_TESTS_OWN = re.compile(
 _NO_FIXTURE = re.compile(r"fixture '\w+' not found")
 _A_DOUBLE = re.compile(r"Mock\b|(?i:(?<![a-z])(fake|stub|dummy))")
 _A_TOLERANCE = re.compile(r"within [\d.e-]+ (delta|places)|assert \d+\.\d{4,} [<>]")
+# A name such as testConnectionRefused says nothing of what happened.
+_NAMES_A_TEST = re.compile(r"(?m)^[ \t]+at .*|(=== [A-Z]+|--- FAIL:) +\S+")
 _A_RACE = re.compile(
     r"DATA RACE|race detected|concurrent map \w+|ThreadSanitizer|(?i:deadlock (detected|found))"
 )
@@ -43,10 +45,11 @@ _A_RACE = re.compile(
 
 def in_the_error(failure: Failure) -> Iterator[Clue]:
     raised = "\n".join((failure.message, *_raised_lines(failure.traceback)))
+    raised = _NAMES_A_TEST.sub("", raised)
     if race := _A_RACE.search(raised):
         said = f"{wording.quote(race[0])} is a fault of code that runs side by side."
         yield Clue(said, app_code=1.5, varies=3)
-    elif is_a_wrong_value(failure.message):
+    elif met_a_wrong_value(failure):
         yield Clue("An assertion met a wrong value.", environment=-0.5)
     elif failure.sandboxed:
         pass  # Whatever it reached for, every job was denied alike.
@@ -89,6 +92,8 @@ def _where_it_was_raised(failure: Failure, raised: str) -> Iterator[Clue]:
         return
     if not diffs.is_a_test(place):
         yield Clue(f"It was raised in {place}, which is not a test.", app_code=0.8)
+    elif place.endswith("_test.go") and not re.search("panic|Build error", failure.text):
+        yield Clue(f"A check in {place} failed.", environment=-0.5)
     elif re.search(r"\b(NoneType|undefined|null)\b", failure.message):
         yield Clue("The test was given nothing where it expected a value.", app_code=0.5)
     else:  # Often only about what the code returned, unless a change explains it.
