@@ -144,6 +144,16 @@ def test_any_exception_needs_no_assertion_and_a_lone_answer_is_no_fault(tmp_path
     assert not any("first_answer" in each["diff"] for each in plain["survivors"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Wrong", "WrongError"])
+def test_a_suites_own_kind_of_assertion_is_one(tmp_path, name):
+    tests = f"from solution import twice\nclass {name}(AssertionError): pass\n"
+    tests += f"def test_it():\n    if (twice(3), twice(4)) != (6, 8): raise {name}('no')"
+    write(tmp_path, {"solution.py": "def twice(n): return n * 2", "tests/test_it.py": tests})
+    (checked,) = json.loads(call("check", "--mutants", tmp_path).stdout)["problems"]
+    assert (checked["mutation_score"]["value"], checked["baseline"]["value"]) == (1, 0)
+
+
 def test_a_function_that_rightly_returns_its_input_has_no_such_mutant():
     kinds = [each.kind for each in made_from('def same(x):\n    "Doc."\n    return x')[0]]
     assert kinds == ["lazy: a constant", "statement"]

@@ -1,5 +1,6 @@
 """Making a problem's mutants, and seeing what its tests do with each."""
 
+import builtins
 import re
 from typing import Literal, NamedTuple
 
@@ -17,8 +18,6 @@ from grader._sandbox.worker import Worker
 MOST_SEEDED = 200
 # A mutant that loops for ever needn't be given a submission's whole time.
 _SLOWDOWN, _LEAST_SECONDS = 10, 1.0
-# A message begins with the name of what was raised. "Failed" is pytest's, as for `raises`.
-_AN_EXCEPTION = re.compile(r"(?!(AssertionError|Failed)\b)[^\W\d]\w*(: |$)", re.MULTILINE)
 
 
 class Fate(NamedTuple):
@@ -63,7 +62,8 @@ def fate_of(
         outcomes.append(failures)
     if all(each.reason == "import_error" for failures in outcomes for each in failures):
         return Fate("stillborn")
-    return Fate("crashed" if all(any(map(_is_a_crash, each)) for each in outcomes) else "failed")
+    crashes = (any(_is_a_crash(each, problem.module_file) for each in run) for run in outcomes)
+    return Fate("crashed" if all(crashes) else "failed")
 
 
 def _graded(
@@ -73,5 +73,12 @@ def _graded(
     return [*Grading(worker, problem, roster, files, Terms(timeout)).run().values()]
 
 
-def _is_a_crash(verdict: Verdict) -> bool:
-    return verdict.reason != "tests_failed" or bool(_AN_EXCEPTION.match(verdict.message or ""))
+def _is_a_crash(verdict: Verdict, module_file: str) -> bool:
+    """The mutant raised something, or gave what Python itself wouldn't let the test use."""
+    message = verdict.message or ""
+    name = re.split("[:\n]", message, maxsplit=1)[0]
+    return (
+        verdict.reason != "tests_failed"
+        or f"\n{module_file} line " in message
+        or (name != "AssertionError" and isinstance(getattr(builtins, name, None), type))
+    )
