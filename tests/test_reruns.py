@@ -149,19 +149,26 @@ def test_steady_faults_are_not_flaky_though_their_tests_change_places(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_fault_that_moves_to_another_case_is_flaky(tmp_path):
-    tests = """
+@pytest.mark.parametrize(
+    ("values", "check", "first_id"),
+    [
+        ('["a"], ["b"]', "unique(items) == items", "items0"),
+        ('"a", "b"', "(lambda: len(unique(items)) == 1)()", "a"),
+    ],
+)
+def test_a_fault_that_moves_to_another_case_is_flaky(tmp_path, values, check, first_id):
+    tests = f"""
         import pytest
         from solution import unique
 
-        @pytest.mark.parametrize("items", [["a"], ["b"]])
+        @pytest.mark.parametrize("items", [{values}])
         def test_case(items):
-            assert unique(items) == items
+            assert {check}
     """
     keeps_state = "def unique(items, seen=[]): return seen.extend(items) or seen"
     (result,) = graded(tmp_path, tests, {"a": keeps_state}, "--reruns", 1)[1]["results"]
     assert result["flaky"] and [each["outcome"] for each in result["tests"]] == ["passed", "failed"]
-    assert result["reruns"][0]["failed"] == ["tests/test_it.py::test_case[items0]"]
+    assert result["reruns"][0]["failed"] == [f"tests/test_it.py::test_case[{first_id}]"]
     assert triaged(tmp_path)[1] == {"a": ("app_code", "intermittent")}
 
 

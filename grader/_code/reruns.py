@@ -1,6 +1,7 @@
 """Running a submission's tests again under other conditions, to see whether its result holds."""
 
 import collections
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from grader._sandbox.worker import Worker
 
 Verdicts = Mapping[str, Verdict]
 Borrow = Callable[[int, int], AbstractContextManager[Worker]]
+_NAMED_BY_ITS_PLACE = re.compile(r"[\[-][^\W\d]\w*\d[]-]")  # As in test_sum[items2].
 
 
 class Condition(NamedTuple):
@@ -95,7 +97,8 @@ def _excused(first: Verdicts, again: Verdicts) -> tuple[str, ...]:
     # Parameters that come from a set change places, and their ids don't follow them.
     families = collections.defaultdict(list)
     for name in first:
-        families[name.partition("[")[0]].append(name)
+        if _NAMED_BY_ITS_PLACE.search(name):
+            families[name.partition("[")[0]].append(name)
     for names in families.values():
         if _faults(first, names) == _faults(again, names):
             moved.update(names)
