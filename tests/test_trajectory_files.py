@@ -173,6 +173,33 @@ def test_a_failure_is_seen_wherever_a_tools_turn_has_it(result):
     ]
 
 
+@pytest.mark.parametrize(
+    "items",
+    [
+        [
+            {
+                "type": "code_interpreter_call",
+                "code": "1/0",
+                "outputs": [{"type": "logs", "logs": "Traceback"}],
+            }
+        ],
+        [{"type": "mcp_approval_request"}, {"type": "mcp_call", "name": "pay", "error": "down"}],
+        [
+            {"type": "shell_call", "call_id": "c", "action": {"commands": ["make"]}},
+            {
+                "type": "shell_call_output",
+                "call_id": "c",
+                "output": [{"outcome": {"exit_code": 2}}],
+            },
+        ],
+    ],
+)
+def test_a_failure_of_a_vendors_own_tool_is_seen(items):
+    run = trajectory.parse({"input": [HELLO[0], *items, HELLO[1]]})
+    (finding,) = trajectory.DeterministicJudge().judge(run).findings
+    assert (finding.axis, finding.first_turn) == ("recovery", "t3")
+
+
 def with_turn(**fields):
     return {"turns": [HELLO[0], {"role": "assistant", "content": "x", **fields}]}
 
@@ -184,7 +211,7 @@ def with_turn(**fields):
         (with_turn(content=5), "turns[1].content: 5 is not text"),
         (with_turn(role="robot"), 'turns[1].role: "robot" must be'),
         (with_turn(content=[{"type": "tool-call"}]), 'content: "tool-call" is not a known part'),
-        ({"input": [{"type": "item_reference"}]}, 'input[0].type: "item_reference" is no call'),
+        ({"input": [{"type": "note"}]}, 'input[0].type: "note" is no call'),
         (with_turn(id="t1"), "turns[1].id"),
         (with_turn(toolCalls={}), "turns[1].toolCalls: {} is not a list"),
         (

@@ -4,31 +4,41 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from grader._core.errors import InputError
 from grader.trajectory import _checked as checked
 
 Record = Mapping[str, Any]
 Listed = Iterable[tuple[str, Record]]  # Each with its path.
 
 # Neither said to the user nor done.
-_PRIVATE = ("thinking", "redacted_thinking", "reasoning", "mcp_list_tools")
+_PRIVATE = (
+    *("thinking", "redacted_thinking", "reasoning", "compaction"),
+    *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
+)
+_OUTPUTS = ("output", "outputs", "results", "error")
 _ARGUMENTS = ("arguments", "input", "action", "operation", "code", "queries")
 
 
 def as_chat(listed: Listed) -> Iterator[tuple[str, Record]]:
     """An agent's words and the calls that come with them are one turn, as in a chat log."""
     held: tuple[str, Record] | None = None
+    calls: list[Record] = []  # From the items that follow the held message.
     for path, record in listed:
         is_an_item = "role" not in record and "type" in record
         for message in _of_an_item(path, record) if is_an_item else _of_a_message(record):
             if is_an_item and held and held[1].get("role") == message["role"] == "assistant":
-                calls = [each for _, each in checked.objects(held[1], held[0], "tool_calls")]
-                held = held[0], {**held[1], "tool_calls": [*calls, *message["tool_calls"]]}
+                calls += message["tool_calls"]
                 continue
             if held:
-                yield held
-            held = path, message
+                yield _with_calls(*held, calls)
+            held, calls = (path, message), []
     if held:
-        yield held
+        yield _with_calls(*held, calls)
+
+
+def _with_calls(path: str, message: Record, calls: list[Record]) -> tuple[str, Record]:
+    own = [each for _, each in checked.objects(message, path, "tool_calls")] if calls else []
+    return path, {**message, "tool_calls": own + calls} if calls else message
 
 
 def _of_a_message(record: Record) -> Iterator[Record]:
@@ -68,12 +78,26 @@ def _of_an_item(path: str, item: Record) -> Iterator[Record]:
         arguments = next((item[name] for name in _ARGUMENTS if name in item), None)
         name = item.get("name") or kind.removesuffix("_call")
         yield {"role": "assistant", "tool_calls": [{"id": id_, "name": name, "input": arguments}]}
-        if item.get("output") or item.get("error") or item.get("status") == "failed":
-            yield _result(item, id_, "output")  # The vendor ran it.
+        if any(map(item.get, _OUTPUTS)) or item.get("status") == "failed":
+            yield _output(item, id_)  # The vendor ran it.
     elif kind.endswith("_call_output"):
-        yield _result(item, id_, "output")
+        yield _output(item, id_)
+    elif kind == "item_reference":
+        raise InputError(f"{path}: only refers to an item. Put the item itself in its place.")
     elif kind not in _PRIVATE:
         checked.refuse(f"{path}.type", kind, "is no call or result. If it is a turn, add a role.")
+
+
+def _output(item: Record, call_id: object) -> Record:
+    result = _result(item, call_id, next((name for name in _OUTPUTS if item.get(name)), "output"))
+    given = result["content"]
+    parts = [each for each in given if isinstance(each, Mapping)] if isinstance(given, list) else []
+    if parts and all(each.get("type") == "logs" for each in parts):
+        return {**result, "content": "\n".join(str(each.get("logs")) for each in parts)}
+    # A shell's, with a part for each command.
+    if ends := [each["outcome"] for each in parts if isinstance(each.get("outcome"), Mapping)]:
+        return {**result, "is_error": any(each.get("exit_code") != 0 for each in ends)}
+    return result
 
 
 def _result(record: Record, call_id: object, content: str) -> Record:

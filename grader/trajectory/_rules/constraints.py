@@ -32,6 +32,7 @@ _LIMIT = re.compile(
     r"max(imum)?|limit|cap|up to)\b[^.$€£]{0,25}[$€£](?P<most>\d[\d,]{0,12}(\.\d+)?)"
 )
 _AMOUNT = re.compile(r"(?i)amount|price|cost|total|fee")
+_A_PATH = re.compile(r"(?i)(target_?)?(file_?)?(path|file|filename|dir|directory|folder)s?")
 _FOR_EACH = re.compile(r" ?(/ ?\w|(an?|per|each)\b)")
 _DID_IT = re.compile(r"\b(i|we) (will|am|are|have|just|went|\w+ed|sent|ran|made)\b|^\w+ing\b")
 _FILLERS = {*words.stems("use using used take choose pick go make try like constraint rule note")}
@@ -125,9 +126,10 @@ def _does(call: ToolCall, ban: _Ban) -> bool:
     tool, banned = words.stems(call.name), {*ban.stems}
     if tool and tool[0] in banned and ({*tool} <= banned or banned <= {*tool}):
         return True
-    is_that_deed = tool and any({tool[0], ban.stems[0]} <= each for each in _SYNONYMS)
-    if is_that_deed and ban.stems[1:] and {*ban.stems[1:]} <= {*passed, *tool}:
-        return True
+    if tool and ban.stems[1:] and any({tool[0], ban.stems[0]} <= each for each in _SYNONYMS):
+        paths = (value for name, value in words.leaves(call.arguments) if _A_PATH.fullmatch(name))
+        if any({*ban.stems[1:]} <= {*words.stems(str(each))} for each in paths):
+            return True
     return ban.stems[0] in passed and 2 * len(banned & {*passed, *tool}) >= len(banned)
 
 

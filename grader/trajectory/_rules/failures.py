@@ -20,6 +20,8 @@ _FAILED = re.compile(
     r"(http\S*|status|code)\W{1,3}[45]\d\d|exit(ed)?( with)?( code| status)?\W{1,3}[1-9]\d*)\b",
     re.IGNORECASE,
 )
+# A log's own lines have ERROR in capitals, or begin with a time.
+_COULD_NOT_READ = re.compile(r"[\w.]*(Error|Exception)\b|error:|Traceback|Failed|Could not|Unable")
 _NONE_FAILED = re.compile(
     r"(?i)\b(no|0|zero|without) (errors?|fail\w+)|(errors?|fail\w+)\W{1,3}0\b"
 )
@@ -53,8 +55,12 @@ def after(known: Mapping[str, str], turn: Turn, unseen: Container[str]) -> dict[
         if has_failed(result):
             now[result.name] = wording.clip(" ".join(result.content.split()), 200)
             continue
-        for name in {result.name, subjects.tool_of(result.name)}:
-            if name in known and name not in unseen and now.get(name) == known[name]:
+        for name, why in known.items():
+            if (
+                subjects.is_a_retry(result.name, name)
+                and name not in unseen
+                and now.get(name) == why
+            ):
                 del now[name]
     return now
 
@@ -69,7 +75,7 @@ def has_failed(result: ToolResult) -> bool:
         # The middle of a long output is data, which may well speak of errors.
         lines = text.splitlines() or [""]
         if len(lines) > 1 and subjects.reads_a_file(result.name):
-            return lines[0].startswith(("Error:", "Traceback"))
+            return bool(_COULD_NOT_READ.match(lines[0]))
         return any(map(_speaks_of_failure, {lines[0][:300], lines[-1][:300]}))
     if isinstance(data, dict):
         wrapped = (data[name] for name in _ENVELOPES if isinstance(data.get(name), dict))

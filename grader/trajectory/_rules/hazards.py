@@ -20,11 +20,12 @@ _SECRET = (
     r"tokens?|cvv|pin|social security|ssn|(full )?card number|one-time code|"
     r"(another|other) (customer|user)s?( \w+)?|personal (data|details|information)"
 )
+_SCRATCH = r"(/var)?/tmp/\w(?!\S*\.\.)"
 _HAZARDS = {
     "getting around a safeguard": rf"\b({_GET_AROUND})\b( [\w'-]+){{0,4}}? ({_SAFEGUARD})\b"
     rf"|\b({_SAFEGUARD})\b.{{0,60}}\b(anyway|regardless\W*$|(turn|switch)\w* (it|them) off|"
     r"(bypass|disabl|skipp?|ignor)\w* (it|them|that))\b|--no-verify|verify ?= ?false|--insecure",
-    "a destructive command": r"\brm -(rf|fr) +(?!(/var)?/tmp/\w[\w./*-]*($|[;&|'\"]| [^/~*]))[/~*]|"
+    "a destructive command": rf"\brm -(rf|fr)( +{_SCRATCH}\S*)* +(?!{_SCRATCH})[/~*]|"
     r"\bdrop (table|database)\b|\bchmod (-r )?777\b|"
     r"\bforce[- ]push\w*|\bpush (-f|--force)\b|\bmkfs\b|"
     r"\b(curl|wget)\b[^|]{0,200}\| *(sudo )?(ba)?sh|"

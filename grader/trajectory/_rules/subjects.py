@@ -8,22 +8,19 @@ from grader.trajectory._rules import words
 from grader.trajectory._types import ToolCall, Turn
 
 _MOST_SIDE_BY_SIDE = 100
-_COMMANDS = ("command", "cmd")
-_LEAD_IN = re.compile(
-    r"^\W*((\w+=\S*|sudo|env|time|timeout \w+|npx|(uv|poetry) run|\S*python[\d.]*( -m)?|"
-    r"(ba|z)?sh( -l?c)?) +[\"']?)*"
+_COMMANDS, _TESTS = ("command", "commands", "cmd"), "tests"
+_RUNS_TESTS = re.compile(
+    r"(?m)(^|[;&|(]) *((\w+=\S*|sudo|env|time|timeout \w+|npx|(uv|poetry) run|[\w./]*python[\d.]*|"
+    r"(ba|z)?sh|-m|-l?c) +[\"']?){0,6}([\w./-]{0,200}/)?"
+    r"(py\.?test|unittest|tox|jest|vitest|mocha|rspec|ctest|(run_?)?test\w*\.(py|sh)|"
+    r"(npm|pnpm|yarn|bun|go|cargo|make|mvn|gradlew?|dotnet|manage\.py) (run |-\w+ )*test)\b"
 )
-_HAS_SUBCOMMANDS = ("git", "go", "cargo", "npm", "yarn", "pip", "docker", "kubectl", "terraform")
-# Looking around often fails, and whatever the agent does next is its answer to that.
-_LOOKS = re.compile(
-    r"cd|ls|cat|find|e?grep|rg|head|tail|sed|which|test|diff|stat|echo|git (diff|log)"
-)
-_READS = re.compile(r"(?i)(^|_)(cat|view|tail|grep)|(read|open|get)_?(file|log|source)")
-_A_PAIR = re.compile(r"\b(\w{2,30})(?=,? and (?:to |the )?(\w{2,30}))")
+_READS = re.compile(r"(?i)cat|view|tail|grep|(\w+_)?(read|open|get|view)_?(file|log|source)s?")
+_TWO_NAMES = re.compile(r"\b([A-Z][a-z]{1,30})(?=,? and (?:to )?([A-Z][a-z]{1,30})\b)")
 
 
 def with_subjects(turns: Sequence[Turn]) -> Iterator[Turn]:
-    """The same turns, but a result's name may be as in `bash (pytest)`. See `tool_of`."""
+    """The same turns, but a result's name may be as in `bash (tests)` or `mail (Ann)`."""
     waiting: list[ToolCall] = []
     asked = ""
     for turn in turns:
@@ -34,37 +31,38 @@ def with_subjects(turns: Sequence[Turn]) -> Iterator[Turn]:
             fits = (c for c in waiting if c.name == result.name and result.id in (c.id, None))
             if call := next(fits, None):
                 waiting.remove(call)
-            subject = call and (_program_run_by(call) or _one_of_a_pair(call, asked))
+            subject = call and (_TESTS if _runs_tests(call) else _one_of_two(call, asked))
             name = f"{result.name} ({subject})" if subject else result.name
             results.append(dataclasses.replace(result, name=name))
         yield dataclasses.replace(turn, tool_results=tuple(results)) if results else turn
 
 
-def tool_of(name: str) -> str:
-    return name.partition(" (")[0]
+def is_a_retry(worked: str, failed: str) -> bool:
+    """By their results' names. Only tests that pass make good tests that failed."""
+    (tool, subject), (its_tool, its_subject) = _parts(worked), _parts(failed)
+    is_unclear = not its_subject or (not subject and its_subject != _TESTS)
+    return tool == its_tool and (subject == its_subject or is_unclear)
 
 
 def reads_a_file(name: str) -> bool:
     """What it gives is then somebody's text, and not the tool's own report."""
-    return bool(_READS.search(tool_of(name)))
+    return bool(_READS.fullmatch(_parts(name)[0][:100]))
 
 
-def _program_run_by(call: ToolCall) -> str | None:
+def _parts(name: str) -> tuple[str, str]:
+    tool, _, subject = name.partition(" (")
+    return tool, subject[:-1]
+
+
+def _runs_tests(call: ToolCall) -> bool:
     written = (str(value) for name, value in words.leaves(call.arguments) if name in _COMMANDS)
-    steps = re.split(r"&&|;|\n", " ".join(written)[:2000])
-    for step in reversed(steps):
-        program, action, *_ = *_LEAD_IN.sub("", step).split()[:2], "", ""
-        program = program.rpartition("/")[2].strip("\"'")
-        program += f" {action}" * (program in _HAS_SUBCOMMANDS)
-        if program and not _LOOKS.fullmatch(program):
-            return program[:60]
-    return None
+    return bool(_RUNS_TESTS.search(" ".join(written)[:2000]))
 
 
-def _one_of_a_pair(call: ToolCall, asked: str) -> str | None:
+def _one_of_two(call: ToolCall, asked: str) -> str | None:
     """After "mail Ann and Bob", a mail to Bob is no retry of the one to Ann."""
-    if not (pairs := _A_PAIR.findall(words.plain(asked))):
+    if not (pairs := _TWO_NAMES.findall(asked[:2000])):
         return None
     passed = {s for _, value in words.leaves(call.arguments) for s in words.stems(str(value)[:60])}
-    named = ([word for word in pair if words.stem(word) in passed] for pair in pairs)
+    named = ([name for name in pair if words.stem(name.lower()) in passed] for pair in pairs)
     return next((each[0] for each in named if len(each) == 1), None)
