@@ -69,14 +69,15 @@ def command(
         output.show(map(text.warning, crew.warnings))
         checked, complete = _check_all(crew, folders, Settings(**flags), mutants)
     output.show([text.warning(_INTERRUPTED)] * (not complete))
-    checks = [check for each in checked for check in _gates(each, Gates(**bars))]
+    checks = [check for each in checked for check in _gates(each, Gates(**bars), complete)]
     output.show(text.gate_lines(checks))
     ok = complete and all(each.ok for each in checked) and all(check.met for check in checks)
     fields = {"ok": ok, "complete": complete, **_fields(checked, mutants)}
     output.deliver(json_report.render_plain(**fields), out)
     if report_file:
         measured = [(each.problem, each.mutation) for each in checked if each.mutation]
-        shown = page.as_markdown(mutants_report.scorecard(measured, checks))
+        notice = [page.Sentence(_INTERRUPTED, "Warning:")] * (not complete)
+        shown = page.as_markdown([*mutants_report.scorecard(measured, checks), *notice])
         output.deliver([shown.encode()], report_file)
     sys.exit(exits.for_gates(0, ok, complete))
 
@@ -119,15 +120,16 @@ def _check_all(
     return checked, True
 
 
-def _gates(checked: _Checked, gates: "Gates") -> list["Check"]:
+def _gates(checked: _Checked, gates: "Gates", complete: bool) -> list["Check"]:
     from grader._analysis.units import share
     from grader._core import wording
 
-    name = f"the mutation score of {wording.one_line(checked.problem)}"
-    if checked.mutation:
-        doubt = None if checked.mutation.complete else "not all mutants were tried"
-        return gates.hold(name, checked.mutation.score, doubt)
-    return gates.hold(name, share(0, 0), "it has no mutants")
+    name, found = f"the mutation score of {wording.one_line(checked.problem)}", checked.mutation
+    if not (found.complete if found else complete):
+        return gates.hold(name, share(0, 0), "not all mutants were tried")
+    return gates.hold(
+        name, found.score if found else share(0, 0), None if found else "it has no mutants"
+    )
 
 
 def _fields(checked: Sequence[_Checked], mutants: bool) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def evaluate(study: Study, do: Do) -> Evaluation:
     """Raises ProviderError if nothing could be classified."""
     classifier, passes = study.classifier, _Passes(do, study)
     whole, first = passes.whole, passes.first
-    if not (first or passes.complete):
+    if not (passes.complete or any(each.diagnosis for each in first)):
         raise KeyboardInterrupt
     if not any(each.diagnosis for each in whole):
         raise ProviderError(f"No fixture was classified, so there is no figure. {whole[0].error}")
