@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 import pytest
 
 from grader._triage.rules import Rules
-from tests.support import call, write
+from tests.support import call, make_problem, write
 from tests.test_triage import APP_DIFF, labels, read
 
 JAVA = "com.shop.CartTest"
@@ -43,11 +43,13 @@ def diagnosed(folder, *cases):
             ("environment", "deterministic"),
             "set up",
         ),
-        (GO_WRONG, ("app_code", "deterministic"), "wrong value"),
+        (GO_WRONG, ("app_code", "deterministic"), "A check in cart_test.go"),
+        ("a_test.go:1: expected no error, got i/o timeout", ("environment", "intermittent"), "i/o"),
+        ("assert 'ok' == 'DATA RACE'", ("app_code", "deterministic"), "wrong value"),
         (
             "    cart_test.go:9: \n\tError Trace:\tcart_test.go:9\n\tError:\tNot equal: \n",
             ("app_code", "deterministic"),
-            "wrong value",
+            "A check in cart_test.go",
         ),
         ("=====\nWARNING: DATA RACE\nWrite at 0x1", ("app_code", "intermittent"), "DATA RACE"),
         ("    db_test.go:14: dial tcp: connection refused", ("environment", "intermittent"), "ref"),
@@ -82,8 +84,10 @@ def test_a_message_that_says_nothing_gives_way_to_the_body(tmp_path, body, expec
                 "app_code",
                 "in Cart.java",
             )
-            for group in (JAVA, "CartTest")
+            for group in (JAVA, "CartTest", "tests.CartTest")
         ),
+        ("shop.test.CartTest", "Oops\n\tat shop.Cart.add(Cart.java:5)", "app_code", "in Cart.java"),
+        ("shop.CartIT", "Oops\n\tat shop.CartIT.add(CartIT.java:5)", "app_code", "test's own"),
         ("a", "ReferenceError: expct\n    at Object.x (/p/a.test.js:3:1)", "test_code", "a.test"),
         (
             "a",
@@ -104,6 +108,7 @@ def test_only_the_projects_own_frames_are_blamed(tmp_path, group, body, owner, e
     [
         ("TestAdds", GO_WRONG, "intermittent"),
         ("adds()", f"expected 1{IN_THE_TEST}", "intermittent"),
+        ("adds", f"expected 1{IN_THE_TEST}", "deterministic"),
         ("[1] a", f"expected 1{IN_THE_TEST}", "deterministic"),
         ("adds", "Error: expect(1)\n    at /p/a.test.js:3:1", "deterministic"),
         ("test_adds", "assert 1 == 2\ntest_a.py:3: AssertionError", "deterministic"),
@@ -114,12 +119,14 @@ def test_namesakes_are_tries_only_where_a_name_must_be_unique(tmp_path, name, bo
     assert diagnosis.determinism == determinism
 
 
+@pytest.mark.slow
 def test_a_folder_of_shards_is_read_and_jests_tests_are_known_by_their_files(tmp_path):
     wrong = "Error: expect(1).toBe(2)\n    at Object.toBe (/ci/{}.test.js:2:3)"
     files = {
         "out/1.xml": suite(case("works", "works", wrong.format("a"), file="a.test.js")),
-        "out/2.xml": suite(case("works", "works", file="b.test.js")),
-        "out/3.xml": suite(case("rolls", "rolls", wrong.format("dice"))),
+        "out/coverage.xml": "<?xml version='1.0'?><!-- <testsuite> --><coverage/>",
+        "out/TEST-2.xml": suite(case("works", "works", file="b.test.js")),
+        "out/target/3.xml": suite(case("rolls", "rolls", wrong.format("dice"))),
         "src/dice.test.js": "test('rolls', () => expect(Math.random()).toBe(2))",
     }
     done = call("triage", "classify", "out", "--tests", "src", cwd=write(tmp_path, files))
@@ -127,7 +134,19 @@ def test_a_folder_of_shards_is_read_and_jests_tests_are_known_by_their_files(tmp
     assert (steady["id"], steady["triage"]["determinism"]) == ("a.test.js::works", "deterministic")
     assert "depends on chance" in "".join(chancy["triage"]["evidence"])
     assert "is a folder" in call("triage", "classify", "src", cwd=tmp_path).stderr
-    refused = call("triage", "classify", "out", "--out", "out/1.xml", cwd=tmp_path)
+    write(tmp_path, {"cut/a.xml": "", "cut/b.xml": suite()})
+    assert "a.xml: line 1" in call("triage", "classify", "cut", cwd=tmp_path).stderr
+    call(
+        "batch",
+        "--problem",
+        make_problem(tmp_path / "p"),
+        "--submissions",
+        "p/solution.py",
+        "--name=out",
+        cwd=tmp_path,
+    )
+    assert json.loads(call("triage", "classify", "out", cwd=tmp_path).stdout)["results"] == []
+    refused = call("triage", "classify", "./out", "--out", "out/1.xml", cwd=tmp_path)
     assert "one of the inputs" in refused.stderr
 
 

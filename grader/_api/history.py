@@ -42,6 +42,11 @@ def find_run(run: str, store: Path | None) -> Run:
     raise InputError(f"{run}: {what}, and {remedy}")
 
 
+def is_stored(run: str, store: Path | None) -> bool:
+    with _opened(store_path(store)) as runs:
+        return bool(runs and run in runs.names())
+
+
 def find_graded_run(run: str, store: Path | None) -> Run:
     """For what goes to students: the points in a run of another kind are nobody's grade."""
     found = find_run(run, store)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from grader._api.batch import Batch
 from grader._api.desk import Desk, Item
-from grader._api.history import find_graded_run
+from grader._api.history import find_graded_run, is_stored
 from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
@@ -69,7 +69,11 @@ def plan(
     if diff == "":
         warnings.append(f"{evidence.diff} is empty. For a branch, write `git diff main...HEAD`.")
     # A glob easily names the run itself, which is no second opinion.
-    own, earlier = _by_place(evidence.sources), _by_place(evidence.history)
+    parts = {each: _parts(each, evidence.store) for each in (*evidence.sources, *evidence.history)}
+    own, earlier = (
+        {os.path.realpath(part): part for each in given for part in parts[each]}
+        for given in (evidence.sources, evidence.history)
+    )
     history = [read(each, None) for place, each in earlier.items() if place not in own]
     runs = [read(each, rerun) for each in own.values()]
     cases = [*failures_in(runs, history, diff)]
@@ -78,7 +82,7 @@ def plan(
     warnings += (
         f"{name} has none of the tests that failed, so it shows nothing."
         for name in evidence.history
-        if idle.issuperset(reports_in(name))
+        if idle.issuperset(parts[name])
     )
     items = [_item(case, _source_of(case, tree, evidence.problems)) for case in cases]
     if (
@@ -103,8 +107,11 @@ def plan(
     return batch, desk
 
 
-def _by_place(sources: Sequence[str]) -> dict[str, str]:
-    return {os.path.realpath(each): each for source in sources for each in reports_in(source)}
+def _parts(source: str, store: Path | None) -> list[str]:
+    """A run is often named after its problem's folder, which may happen to hold a report."""
+    return (
+        reports_in(source) if os.path.isdir(source) and not is_stored(source, store) else [source]
+    )
 
 
 def _read_diff(path: Path) -> str:

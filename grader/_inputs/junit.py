@@ -13,6 +13,7 @@ from grader._core import wording
 from grader._core.errors import InputError
 from grader._core.files import MEGABYTE, read_text
 from grader._core.text import without_colours
+from grader._inputs.source_tree import files_under
 from grader._triage import diffs, frames
 from grader._triage.cases import Case
 from grader._triage.failure import Failure, Trial
@@ -20,18 +21,27 @@ from grader._triage.failure import Failure, Trial
 MOST_BYTES = 128 * MEGABYTE
 _MOST_DEPTH, _MOST_ELEMENTS = 64, 2_000_000
 _LONGEST_NAME, _LONGEST_MESSAGE, _LONGEST_TRACE = 500, 4000, 20_000
+_ROOTS = ("testsuites", "testsuite", "testcase")
 # Surefire's, for a try that failed before the test was run again.
 _FLAKY, _RERUN = ("flakyFailure", "flakyError"), ("rerunFailure", "rerunError")
 _SAYS_NOTHING = re.compile(r"(?i)\W*(test )?(fail(ed|ure)|error)?\W*")
-# In these languages a class or a package can't have two tests of one plain name.
-_HAS_UNIQUE_NAMES = re.compile(r"\.(go|java|kt|cs)[:)]")
-_A_PLAIN_NAME = re.compile(r".+::[\w/#.-]+(\(\))?")
+# Two of Go's tests can't share a name, nor two of JUnit 5's that is written as a call.
+_OF_GO, _OF_JUNIT_5 = re.compile(r"\.go:\d"), re.compile(r".+::\w+\(\)")
 
 
 def reports_in(source: str) -> list[str]:
-    """Itself, or those in the folder that it names. Maven and Gradle write one for each class."""
-    found = sorted(Path(source).glob("TEST-*.xml")) or sorted(Path(source).glob("*.xml"))
-    return [*map(str, found)] or [source]
+    """Itself, or all under the folder that it names. Maven and Gradle write one for each class."""
+    found = (each for each in files_under(Path(source)) if each.suffix.lower() == ".xml")
+    return [str(each) for each in found if each.is_file() and _may_be_a_report(each)] or [source]
+
+
+def _may_be_a_report(path: Path) -> bool:
+    """One that is damaged is, so that it is refused aloud."""
+    head = b""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        head = file.read(8000).replace(b"\0", b"")
+    root = re.search(rb"<(?:\w+:)?([\w.-]+)", re.sub(rb"(?s)<!--.*?(-->|$)", b"", head))
+    return not root or root[1].decode() in _ROOTS
 
 
 def looks_like_xml(path: Path) -> bool:
@@ -52,7 +62,7 @@ def read_junit(path: Path) -> list[Case]:
         root = _parsed(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if root.tag not in ("testsuites", "testsuite", "testcase"):
+    if root.tag not in _ROOTS:
         found = wording.quote(root.tag)
         raise InputError(f"{path}: is not JUnit XML: it begins with {found}, not <testsuites>.")
     by_id: dict[str, list[Case]] = {}
@@ -66,7 +76,7 @@ def _told_apart(namesakes: list[Case]) -> Iterator[Case]:
     failed = next((each for each in namesakes if each.failure), None)
     if not (failed and failed.failure):
         yield namesakes[-1]
-    elif _HAS_UNIQUE_NAMES.search(failed.failure.traceback) and _A_PLAIN_NAME.fullmatch(failed.id):
+    elif _OF_GO.search(failed.failure.traceback) or _OF_JUNIT_5.fullmatch(failed.id):
         tries = [Trial("a repeat", each.outcome) for each in namesakes if each is not failed]
         failure = dataclasses.replace(failed.failure, reruns=(*failed.failure.reruns, *tries))
         yield dataclasses.replace(failed, failure=failure)

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from grader._core.errors import InputError
@@ -10,7 +11,17 @@ from grader._core.files import MEGABYTE, read_text
 from grader._triage import diffs
 
 _MOST_FILES = 200_000
-_NOT_OURS = ("node_modules", "site-packages", "__pycache__", "target", "venv")
+_NOT_OURS = ("node_modules", "site-packages", "__pycache__", "venv")
+
+
+def files_under(root: Path, *left_out: str) -> Iterator[Path]:
+    """A project's own, in order. There are none if `root` is no folder."""
+    listed, skipped = 0, (*_NOT_OURS, *left_out)
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(f for f in folders if f not in skipped and not f.startswith("."))
+        if (listed := listed + len(names)) > _MOST_FILES:
+            raise InputError(f"{root}: has over {_MOST_FILES:,} files. Name a folder within it.")
+        yield from (Path(folder, name) for name in sorted(names))
 
 
 class SourceTree:
@@ -19,14 +30,9 @@ class SourceTree:
     def __init__(self, root: Path) -> None:
         self._only = read_text(root, MEGABYTE) if not root.is_dir() else None
         self._by_stem: dict[str, list[Path]] = {}
-        listed = 0
-        for folder, folders, names in os.walk(root):
-            folders[:] = sorted(f for f in folders if f not in _NOT_OURS and not f.startswith("."))
-            if (listed := listed + len(names)) > _MOST_FILES:
-                raise InputError(f"{root}: has over {_MOST_FILES:,} files. Name the tests' folder.")
-            for path in (Path(folder, name) for name in sorted(names)):
-                if diffs.is_a_test(path.as_posix()) and diffs.is_source(path.name):
-                    self._by_stem.setdefault(path.name.partition(".")[0], []).append(path)
+        for path in files_under(root, "target"):
+            if diffs.is_a_test(path.as_posix()) and diffs.is_source(path.name):
+                self._by_stem.setdefault(path.name.partition(".")[0], []).append(path)
 
     def source_of(self, suite: str, file: str | None) -> str | None:
         """`suite` is a classname, such as `tests.test_cart.TestCart` or `cart.spec.ts`."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _TEST = re.compile(
     r"(^|/)(tests?|specs?|e2e|__tests__|testing|\w+_?test(case)?s)/|(^|/)(tests?_[^/]*|conftest\.py)$"
-    r"|[._-](test|spec)s?\.\w+$|(?-i:Tests?\.\w+$)",
+    r"|[._-](test|spec)s?\.\w+$|(?-i:(Tests?|[a-z]IT)\.\w+$)",
     re.IGNORECASE,
 )
 _SOURCE = re.compile(

@@ -10,7 +10,8 @@ _A_LIBRARY = re.compile(
     r"site-packages|dist-packages|/lib/python|node_modules|^<|/pkg/mod/|/src/(runtime|testing)/"
 )
 _ON_THE_JVM = re.compile(r"\.(java|kt|scala|groovy)$")
-_THE_JVMS_OWN = ("java", "javax", "jdk", "sun", "kotlin", "scala", "org")
+_THE_JVMS_OWN = ("java", "javax", "jakarta", "jdk", "sun", "junit", "kotlin", "kotlinx", "scala")
+_DOMAINS = ("com", "org", "io", "net")
 
 
 def own_files(trace: str, test: str) -> Iterator[str]:
@@ -25,6 +26,7 @@ def own_files(trace: str, test: str) -> Iterator[str]:
 
 def _is_of_the_project(method: str, test: str) -> bool:
     packages = method.rpartition("/")[2].split(".")  # After any module or class loader.
-    if ours := test.partition("::")[0].split(".")[:-1][:2]:
-        return packages[: len(ours)] == ours
-    return packages[0] not in _THE_JVMS_OWN
+    ours = test.split(".")[:2]
+    if packages[0] not in _DOMAINS:
+        return packages[0] not in _THE_JVMS_OWN
+    return packages[:2] == ours if ours[0] in _DOMAINS else packages[0] == "com"

@@ -76,11 +76,12 @@ def _of_the_job(failure: Failure) -> Iterator[Clue]:
 def _in_other_runs(failure: Failure) -> Iterator[Clue]:
     if passes := [each.condition for each in failure.reruns if each.outcome == "passed"]:
         runs = f"{len(passes)} of {wording.count(len(failure.reruns), 'other run')}"
-        yield Clue(f"It passed in {runs} of the same code: {wording.some(passes, 2)}.", varies=10)
+        which = wording.some([*dict.fromkeys(passes)], 2)
+        yield Clue(f"It passed in {runs} of the same code: {which}.", varies=10)
         if _A_RELATIVE_PATH.search(failure.message):
             said = "A relative path that comes and goes suggests a test that changes folder."
             yield Clue(said, test_code=2.5)
     elif failure.reruns:
         runs = wording.count(len(failure.reruns), "other run")
         weight = -min(1 + len(failure.reruns), 6)
-        yield Clue(f"It failed again in {runs} of the same code, and never passed.", varies=weight)
+        yield Clue(f"It failed again in {runs} of the same code.", varies=weight)

@@ -10,10 +10,7 @@ CHANCE = re.compile(
     r"\bsleep\(|waitForTimeout|setTimeout|listdir|\bglob\(|iterdir|scandir|\bhash\(|"
     r"\b(list|join|tuple|iter)\((set\(|\{\*)| in set\("
 )
-_A_WRONG_VALUE = re.compile(
-    r"(?i)\W*(\w*assert|failed: did not|(error: )?expect|failed$|"
-    r"\w+_test\.go:\d+:[\s\S]{0,500}\b(want|expected|not equal)\b)"
-)
+_A_WRONG_VALUE = re.compile(r"(?i)\W*(\w*assert|failed: did not|(error: )?expect|failed$)")
 # Where the message is the author's own, the trace still begins with what was thrown.
 _AN_ASSERTIONS_TRACE = re.compile(
     r"\s*[\w.:]*(Assert\w*(Error|Exception)|Comparison\w*Failure|ExpectationNotMet|MultipleFailures)"

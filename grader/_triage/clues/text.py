@@ -39,15 +39,16 @@ _A_TOLERANCE = re.compile(r"within [\d.e-]+ (delta|places)|assert \d+\.\d{4,} [<
 # A name such as testConnectionRefused says nothing of what happened.
 _NAMES_A_TEST = re.compile(r"(?m)^[ \t]+at .*|(=== [A-Z]+|--- FAIL:) +\S+")
 _A_RACE = re.compile(
-    r"DATA RACE|race detected|concurrent map \w+|ThreadSanitizer|(?i:deadlock (detected|found))"
+    r"(?m)(?:^WARNING: |^fatal error: |go:\d+: )"
+    r"(DATA RACE|ThreadSanitizer|concurrent map|race detected during)"
 )
 
 
 def in_the_error(failure: Failure) -> Iterator[Clue]:
     raised = "\n".join((failure.message, *_raised_lines(failure.traceback)))
     raised = _NAMES_A_TEST.sub("", raised)
-    if race := _A_RACE.search(raised):
-        said = f"{wording.quote(race[0])} is a fault of code that runs side by side."
+    if race := _A_RACE.search(failure.traceback):
+        said = f"{wording.quote(race[1])} is a fault of code that runs side by side."
         yield Clue(said, app_code=1.5, varies=3)
     elif met_a_wrong_value(failure):
         yield Clue("An assertion met a wrong value.", environment=-0.5)
