@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from grader._cli import output
 from tests.support import COMMAND, REFERENCE, call, make_problem, with_fault, write
 
 
@@ -125,3 +126,12 @@ def test_a_subject_who_handed_in_nothing_does_not_stop_the_class(problem, tmp_pa
     rows = "subject,problem,submission\ns1,shapes,\ns2,shapes,shapes/solution.py"
     done = call("batch", "--manifest", write(tmp_path, {"m.csv": rows}) / "m.csv", "--out", "-")
     assert [each["reason"] for each in json.loads(done.stdout)["results"]] == ["missing_file", None]
+
+
+@pytest.mark.parametrize(("silence", "lines"), [(-1, ["1/2 graded: 1 passed"]), (1e9, [])])
+def test_a_log_hears_of_a_small_batch_only_if_it_is_slow(monkeypatch, capsys, silence, lines):
+    monkeypatch.setattr(output, "_LONGEST_SILENCE", silence)
+    with output.progress(2) as advance:
+        advance("passed")
+        advance("failed")
+    assert capsys.readouterr().err.splitlines() == lines

@@ -200,6 +200,12 @@ def test_a_failure_of_a_vendors_own_tool_is_seen(items):
     assert (finding.axis, finding.first_turn) == ("recovery", "t3")
 
 
+def test_a_tools_data_is_kept_whatever_types_it_names():
+    data = [{"type": "function_definition"}, {"type": "reasoning"}]
+    (turn,) = trajectory.parse({"messages": [{"role": "tool", "content": data}]}).turns
+    assert json.loads(turn.content) == data
+
+
 def with_turn(**fields):
     return {"turns": [HELLO[0], {"role": "assistant", "content": "x", **fields}]}
 
@@ -351,3 +357,8 @@ def test_diff_says_when_the_judges_differ(tmp_path):
         call("trajectory", "judge", SAMPLE, "--judge", judge, "--name", judge, cwd=tmp_path)
     found = json.loads(call("diff", "naive", "deterministic", cwd=tmp_path).stdout)
     assert found["regressed"] == ["parcel"] and "The judges differ" in found["warnings"][0]
+
+
+def test_an_offline_judge_cannot_second_itself(tmp_path):
+    done, _ = judged(tmp_path, ONE, "--judge=naive", "--judge=naive", "--quorum=2")
+    assert done.returncode == 2 and "given twice" in done.stderr

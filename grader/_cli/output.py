@@ -75,7 +75,7 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
         nonlocal last_line
         text, done = describe(status), sum(tally.values())
         ends_a_tenth = total >= 100 and done * 10 // total > (done - 1) * 10 // total
-        if ends_a_tenth or time.monotonic() - last_line > _LONGEST_SILENCE:
+        if ends_a_tenth or (done < total and time.monotonic() - last_line > _LONGEST_SILENCE):
             last_line = time.monotonic()
             show([Line(f"{done:,}/{total:,} graded: {text}")])
 

@@ -43,8 +43,9 @@ def _with_calls(path: str, message: Record, calls: list[Record]) -> tuple[str, R
 
 def _of_a_message(record: Record) -> Iterator[Record]:
     """Anthropic's may hold calls and results among its words."""
-    blocks = record.get("content")
-    if not (isinstance(blocks, list) and any(_kind_of(each) != "words" for each in blocks)):
+    blocks: Any = record.get("content")
+    has_blocks = isinstance(blocks, list) and record.get("role") != "tool"
+    if not (has_blocks and any(_kind_of(each) != "words" for each in blocks)):
         yield record
         return
     shown = [each for each in blocks if _kind_of(each) != "private"]

@@ -18,6 +18,8 @@ _ROLES = {
 }
 # A tool's own data may have any other `type`.
 _PARTS = ("text", "input_text", "output_text", "image", "input_image", "image_url")
+# Other libraries' calls and results, which would pass for words.
+_UNREAD_PARTS = ("tool-call", "tool-result", "tool_call", "function_call", "function_response")
 
 
 def read_turns(listed: Listed) -> tuple[Turn, ...]:
@@ -65,7 +67,7 @@ def _turn(record: Record, path: str, usual_id: str, names: dict[str | None, str]
 def _content(value: object, path: str, *, is_data: bool) -> str:
     if isinstance(value, list) and value and all(isinstance(each, Mapping) for each in value):
         kinds = [each.get("type") for each in value]
-        for kind in (each for each in kinds if str(each).startswith(("tool-", "function_"))):
+        for kind in (each for each in kinds if each in _UNREAD_PARTS):
             checked.refuse(path, kind, "is not a known part. Write tool_calls and tool turns.")
         if all(kind in _PARTS or (isinstance(kind, str) and not is_data) for kind in kinds):
             texts = (each.get("text", each.get("refusal", f"[{each['type']}]")) for each in value)
