@@ -39,9 +39,13 @@ class Watched:
     def grade(self, source, problem="p"):
         submission = write(self.folder, {"s.py": source}) / "s.py"
         result = self.pool.grade(self.folder / problem, submission, mode="sealed", timeout=2)
-        (supervisor,) = (p for p in self.keeper.children(True) if len(p.children()) == 2)
-        kept = [job.pid for zygote in supervisor.children() for job in zygote.children()]
-        return result, next(iter(kept), None)
+        # From one look at the machine, as a process may end between two.
+        parents = {each.pid: each.info["ppid"] for each in psutil.process_iter(["ppid"])}
+        generation = [self.keeper.pid]
+        while len(generation) == 1:  # Down to the two zygotes.
+            generation = [pid for pid, parent in parents.items() if parent in generation]
+        assert generation, "the worker has died"
+        return result, next((pid for pid, parent in parents.items() if parent in generation), None)
 
 
 @pytest.fixture
