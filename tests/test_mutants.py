@@ -154,6 +154,16 @@ def test_a_suites_own_kind_of_assertion_is_one(tmp_path, name):
     assert (checked["mutation_score"]["value"], checked["baseline"]["value"]) == (1, 0)
 
 
+@pytest.mark.parametrize(
+    ("rest", "count"),
+    [("return a", 2), ("return a.b", 2), ("a.clear()", 0), ("def inner(): return a", 0)],
+)
+def test_no_answer_becomes_a_wrong_one_only_where_callers_get_answers(rest, count):
+    source = f"def f(a):\n    if a: return None\n    if a: return\n    {rest}\n"
+    seeded = [each.versions[0] for each in made_from(source)[0] if each.kind == "constant"]
+    assert len(seeded) == count and all(b"return -1" in each for each in seeded)
+
+
 def test_a_function_that_rightly_returns_its_input_has_no_such_mutant():
     kinds = [each.kind for each in made_from('def same(x):\n    "Doc."\n    return x')[0]]
     assert kinds == ["lazy: a constant", "statement"]

@@ -14,6 +14,7 @@ from grader._code.mutants.source import Mutant, Source
 _UNTESTED_FIELDS = ("annotation", "returns", "type_params", "decorator_list", "pattern", "msg")
 _LOGS = ("debug", "info", "warn", "warning", "error", "exception", "critical")
 
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Slip = tuple[str, ast.expr | ast.stmt, ast.AST]
 
 
@@ -39,9 +40,26 @@ def _possible(source: Source, as_a_script: bool) -> Iterator[_Slip]:
             continue
         if isinstance(node, ast.expr | ast.stmt) and not source.is_left_alone(node.lineno):
             yield from ((kind, node, new) for kind, new in _slips_of(node))
+            if isinstance(node, _Function):
+                empty = (
+                    each for each in _no_answers(node) if not source.is_left_alone(each.lineno)
+                )
+                yield from (("constant", each, ast.Return(ast.Constant(-1))) for each in empty)
             if isinstance(node, ast.If | ast.IfExp) and not _is_the_main_guard(node):
                 yield from (("condition", node.test, ast.Constant(way)) for way in (False, True))
         waiting += reversed([*_children(node)])
+
+
+def _no_answers(function: _Function) -> list[ast.Return]:
+    """Each `return None` of a function that elsewhere returns a value, so that callers look."""
+    returns, waiting = [], [*ast.iter_child_nodes(function)]
+    for node in waiting:
+        if isinstance(node, ast.Return):
+            returns.append(node)
+        elif not isinstance(node, _Function):
+            waiting += ast.iter_child_nodes(node)
+    empty = [each for each in returns if getattr(each.value, "value", each.value) is None]
+    return empty if len(empty) < len(returns) else []
 
 
 def _slips_of(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
