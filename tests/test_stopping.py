@@ -106,3 +106,15 @@ def test_a_sandbox_that_stays_broken_is_an_error_and_not_a_zero(problem, monkeyp
         monkeypatch.setattr(sys, "executable", "/bin/false")
         result = pool.grade(problem, problem / "solution.py")
     assert (result.status, result.reason, result.earned_points) == ("error", "sandbox_fault", None)
+
+
+def test_a_process_is_known_to_be_ending_before_and_after_it_is_reaped():
+    from grader._guest.watch.proc_meter import ProcMeter
+
+    meter = ProcMeter(tuple)
+    with psutil.Popen(["sleep", "29"]) as child:
+        was_ending = meter.is_ending(child.pid)
+        child.kill()
+        wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)
+        assert meter.is_ending(child.pid) and not was_ending
+    assert meter.is_ending(child.pid)

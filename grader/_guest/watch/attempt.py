@@ -172,7 +172,9 @@ class Attempt:
         if self._stop == "exit":
             # A submission exits when its suite is killed, and may be reported first.
             self._channels.wait(0)
-            self._first_to_end = "suite" if self._suite_hung_up else None
+            # A dying process's pipes close one at a time, so ours may still be open.
+            has_ended = self._suite_hung_up or self._meter.is_ending(self._pids["suite"])
+            self._first_to_end = "suite" if has_ended else None
         cut_short = self._stop not in (None, "exit")
         runs_the_submission: Role = "submission" if self._request["sealed"] else "suite"
         if cut_short and self._meter.ask_for_traceback(self._pids[runs_the_submission]):

@@ -46,6 +46,10 @@ class Meter:
     def allow_writes(self, allowed: bool) -> None:
         """Make the job's writes to files fail, or work again, where the system can."""
 
+    def is_ending(self, pid: int) -> bool:
+        """Whether it has begun to exit, where the system can tell."""
+        return False
+
     def ask_for_traceback(self, pid: int) -> bool:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGUSR2)

@@ -22,6 +22,7 @@ _RESIDENT_IN_ALL = re.compile(rb"^VmRSS:\s*(\d+)", re.MULTILINE)
 _PROPORTIONAL = re.compile(rb"^Pss_(?:Anon|Shmem):\s*(\d+)", re.MULTILINE)
 _LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 _COUNTS_WAITS = os.path.exists("/proc/thread-self/schedstat")
+_PF_EXITING = 0x4
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
 
 
@@ -88,6 +89,10 @@ class ProcMeter(Meter):
         for pid in self._processes:
             with contextlib.suppress(OSError, ValueError):
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+
+    def is_ending(self, pid: int) -> bool:
+        fields = _stat(f"/proc/{pid}/task/{pid}")
+        return not fields or bool(int(fields[6]) & _PF_EXITING)
 
     def sweep(self, spare: Collection[int]) -> None:
         kill_descendants({*self._helpers(), *spare})
